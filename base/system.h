@@ -1,0 +1,36 @@
+// The few things that are asked of the operating system in several places.
+#ifndef BASE_SYSTEM_H
+#define BASE_SYSTEM_H
+
+#include "base/error.h"
+
+#include <limits.h>
+#include <stdint.h>
+#include <stdio.h>
+
+// Nanoseconds on the monotonic clock, which all processes share.
+uint64_t clock_ns(void);
+
+// How many CPUs this process may run on.
+unsigned cpu_count(void);
+
+typedef struct {
+  char text[PATH_MAX];
+} Path;
+
+Path path_join(const char *folder, const char *name);
+
+// Creates a folder, and those above it, unless they exist.
+bool folder_create(const char *path, Error *error);
+
+// A file being written, which knows its name for messages. A zeroed one is closed.
+typedef struct {
+  FILE *stream;
+  Path path;
+} OutputFile;
+
+bool output_open(OutputFile *file, Path path, Error *error);
+bool output_write(OutputFile *file, const void *bytes, size_t size, Error *error);
+bool output_close(OutputFile *file, Error *error);
+
+#endif

@@ -1,0 +1,29 @@
+// The geometry, cabling and gains of the CMS Phase-1 pixel detector, from files or made up.
+#ifndef DETECTOR_CMS_H
+#define DETECTOR_CMS_H
+
+#include "detector/sources.h"
+#include "reco/conditions.h"
+
+enum { CMS_MODULES = 1856, CMS_MODULE_CHIPS = 16, CMS_USED_LINKS = 48 };
+
+// A zeroed detector with room for the tables, and with the sensors' layout.
+Detector *cms_allocate(void);
+
+static inline Module *cms_modules(Detector *detector) {
+  return (Module *)detector_modules(detector);
+}
+
+static inline uint32_t *cms_gains(Detector *detector) {
+  return (uint32_t *)detector_gains(detector);
+}
+
+// Connects chip `chip` (from 1) of a link to a place on a module, whose layer must be set.
+void cms_connect_chip(Detector *detector, uint32_t fed_index, uint32_t link, uint32_t chip, uint32_t module, uint32_t place, bool masked);
+
+// Reads a pixeltrack-standalone data directory.
+bool cms_read_conditions(Detector *detector, const char *folder, Sources *sources, Error *error);
+
+void cms_make_ideal(Detector *detector);
+
+#endif

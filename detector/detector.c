@@ -1,0 +1,104 @@
+#include "detector/detector.h"
+
+#include "detector/cms.h"
+#include "detector/module.h"
+#include "detector/settings.h"
+#include "reco/matrix.h"
+#include "reco/vertex.h"
+
+#include <stdlib.h>
+
+#define CURVATURE_PER_TESLA 0.00299792458f // per cm, at 1 GeV
+
+// Finer bins than this gain nothing: a window on a layer is at least as long as the layer is thick.
+#define INDEX_BIN_CM 0.4f
+enum { INDEX_MOST_BINS = 512 };
+
+// Widens the layer's box to hold a module, sampled on a grid, since the least radius may lie inside it.
+static void enclose_module(const Detector *detector, const Module *module, Layer *layer) {
+  enum { STEPS = 2 };
+  float half_u = module_half_length(detector, 0), half_v = module_half_length(detector, 1);
+  for (int i = -STEPS; i <= STEPS; i++)
+    for (int j = -STEPS; j <= STEPS; j++) {
+      float point[3];
+      for (int k = 0; k < 3; k++)
+        point[k] = module->centre[k] - detector->beam[k] +
+                   ((float)i * half_u * module->frame.u[k] + (float)j * half_v * module->frame.v[k]) / STEPS;
+      float r = sqrtf(dot_product(2, point, point));
+      layer->r_min = min_f(layer->r_min, r * 0.997f);
+      layer->r_max = max_f(layer->r_max, r * 1.003f);
+      layer->z_min = min_f(layer->z_min, point[2] - 0.01f);
+      layer->z_max = max_f(layer->z_max, point[2] + 0.01f);
+    }
+}
+
+static bool measure_layers(Detector *detector, Error *error) {
+  const Module *modules = detector_modules(detector);
+  uint32_t m = 0;
+  for (uint32_t l = 0; l < detector->layer_count; l++) {
+    Layer *layer = &detector->layers[l];
+    layer->r_min = layer->z_min = INFINITY;
+    layer->r_max = layer->z_max = -INFINITY;
+    for (layer->first_module = m; m < detector->module_count && modules[m].frame.layer == l; m++)
+      enclose_module(detector, &modules[m], layer);
+    layer->end_module = m;
+    if (layer->first_module == m)
+      return fail(error, "layer %u of the settings has no modules, or the modules are not in the order of their layers", l);
+    if (layer->r_min < 0.1f)
+      return fail(error, "layer %u comes within 1 mm of the beam", l);
+  }
+  return m == detector->module_count || fail(error, "module %u is on layer %u, which the settings lack", m, modules[m].frame.layer);
+}
+
+// Only the layers that some search looks into get an index.
+static void plan_index(Detector *detector) {
+  uint32_t searched = 0;
+  for (uint32_t l = 0; l < detector->layer_count; l++)
+    searched |= detector->layers[l].inward;
+  for (uint32_t p = 0; p < detector->seed_pair_count; p++)
+    searched |= 1U << detector->seed_pairs[p].inner;
+  for (uint32_t l = 0; l < detector->layer_count; l++) {
+    Layer *layer = &detector->layers[l];
+    if (!(searched >> l & 1))
+      continue;
+    float length = layer->is_disk ? layer->r_max - layer->r_min : layer->z_max - layer->z_min;
+    layer->strips = (uint32_t)(PI_F / layer->max_dphi);
+    layer->bins = min_u32((uint32_t)(length / INDEX_BIN_CM) + 1, INDEX_MOST_BINS);
+    layer->first_cell = detector->cell_count;
+    detector->cell_count += layer->strips * layer->bins;
+  }
+}
+
+static bool finish(Detector *detector, Error *error) {
+  // A spare row and column after the last keep neighbours from wrapping into the next column or module.
+  detector->row_bits = bits_for((uint32_t)detector->axes[0].pixels);
+  detector->column_bits = bits_for((uint32_t)detector->axes[1].pixels);
+  detector->module_bits = bits_for(detector->module_count);
+  detector->tracking.curvature_per_inv_pt = CURVATURE_PER_TESLA * detector->tracking.field_tesla;
+  detector->vertexing.bins = 2 * ((uint32_t)(detector->tracking.max_zip / detector->vertexing.bin_width) + VERTEX_KERNEL_BINS);
+  if (!measure_layers(detector, error))
+    return false;
+  plan_index(detector);
+  return true;
+}
+
+Detector *detector_load(const char *settings, const char *conditions, Sources *sources, Error *error) {
+  Sources read = {0};
+  Detector *detector = cms_allocate();
+  bool ok = settings_load(detector, settings, error);
+  settings_print(detector, sources_add(&read, SOURCES_SETTINGS));
+  if (ok && conditions)
+    ok = cms_read_conditions(detector, conditions, &read, error);
+  else if (ok)
+    cms_make_ideal(detector);
+  ok = ok && (finish(detector, error) || fail(error, "%s: %s", conditions ? conditions : settings, error->text));
+  if (ok && sources)
+    *sources = read;
+  else
+    sources_free(&read);
+  if (!ok) {
+    free(detector);
+    return NULL;
+  }
+  return detector;
+}

@@ -1,0 +1,29 @@
+// Results to and from their wire form, the Outcome message, and the names of their codes.
+#ifndef PROTO_OUTCOME_H
+#define PROTO_OUTCOME_H
+
+#include "base/error.h"
+#include "reco/result.h"
+
+enum { WIRE_VERSION = 1 };
+
+typedef struct {
+  uint64_t event;
+  uint32_t run, lumisection;
+} EventId;
+
+// Fixed texts, also for a code that only a later release knows. Without a reason, the latter two are "".
+const char *status_name(uint32_t status);
+const char *reason_name(uint32_t reason);
+const char *reason_stage(uint32_t reason);
+
+// Returns the outcome's size, and writes it if that is within `room`.
+size_t outcome_encode(EventId id, const Result *result, uint8_t *bytes, size_t room);
+
+// The result is valid until the call returns.
+typedef void (*EventHandler)(void *context, EventId id, const Result *result);
+
+// Checks an outcome, and passes on each of its events.
+bool outcome_decode(const uint8_t *bytes, size_t size, EventHandler handler, void *context, Error *error);
+
+#endif

@@ -1,0 +1,134 @@
+// Everything that reconstruction knows about a detector: geometry, calibration and cuts. A Detector and its
+// tables form one block without pointers, so that it can be shared between processes and copied to a GPU.
+// Lengths are in cm, momenta in GeV and angles in radians.
+#ifndef RECO_CONDITIONS_H
+#define RECO_CONDITIONS_H
+
+#include "reco/maths.h"
+
+enum { MOST_LAYERS = 32, MOST_SEED_PAIRS = 128, MOST_PASSES = 8, MOST_TRACK_HITS = 8 };
+
+// What turns a cluster's extent and charges into a position along one side of a module.
+typedef struct {
+  float shift;         // by the Lorentz drift
+  float lorentz_width; // the extent that the drift adds to a cluster
+  float origin;        // where the detector's origin lies, in local coordinates
+  float errors[3];     // for several pixels, one pixel and one wide pixel
+} ModuleAxis;
+
+typedef struct {
+  float u[3], v[3]; // the directions of rising rows and columns
+  float thickness;
+  uint32_t layer;
+} ModuleFrame;
+
+typedef struct {
+  ModuleFrame frame;
+  float centre[3];
+  float depth_per_reach; // thickness / distance of the origin from the module's plane, signed
+  ModuleAxis axes[2];
+} Module;
+
+// The pixels along one side of every module. Those at the border between two chips are twice as wide.
+typedef struct {
+  int32_t pixels, chip_pixels;
+  int32_t wide_at_module_edge;
+  float pitch, edge_error;
+} SensorAxis;
+
+typedef struct {
+  uint32_t first_module, end_module;
+  uint32_t is_disk;
+  uint32_t inward; // bit l: a track's next hit towards the beam may lie on layer l
+  uint32_t min_charge;
+  float material;  // radiation lengths at normal incidence
+  float max_dphi;  // the widest half-window that a search on this layer may use
+  float r_min, r_max, z_min, z_max; // the box around its sensors, relative to the beam
+  // The search index (index.h): cells of `strips` in azimuth by `bins` in z, or in r on a disk.
+  uint32_t strips, bins, first_cell;
+} Layer;
+
+// Two layers whose doublets start tracks.
+typedef struct {
+  uint32_t inner, outer, pass;
+  float min_pt;
+  float max_tip; // sets the window for the third hit
+} SeedPair;
+
+typedef struct {
+  float min_pt, max_tip, max_chi2_ndof, max_score;
+} TrackCuts;
+
+typedef struct {
+  float field_tesla, curvature_per_inv_pt;
+  float pipe_radius, pipe_material;
+  float max_zip;
+  float window_sigmas, window_resolution;
+  float alignment_error;
+  float hole_cost, displaced_cost, stray_cost, shape_error, shape_cost;
+  float twin_chi2;
+  TrackCuts tracks, triplets;
+} Tracking;
+
+typedef struct {
+  float min_pt, max_error, max_tip_sigmas, bin_width, min_peak, max_chi2, min_tracks;
+  uint32_t bins;
+} Vertexing;
+
+// The CMS readout. A chip's entry holds its module in the low 16 bits, its place there, and these flags.
+enum {
+  CMS_FIRST_FED = 1200,
+  CMS_FEDS = 150,
+  CMS_LINKS = 64, // all that a word can name
+  CMS_LINK_CHIPS = 8,
+  CMS_CHIP_ROWS = 80,
+  CMS_CHIP_COLUMNS = 52,
+  CMS_ROWS = 160,
+  CMS_COLUMNS = 416,
+  CHIP_PLACE_SHIFT = 16, // four bits; a module that is turned by 180 degrees has place ^ 8
+  CHIP_LAYER1 = 1 << 20,
+  CHIP_MASKED = 1 << 21,
+  CHIP_CABLED = 1 << 22,
+  CHIP_LINK_CABLED = 1 << 23,
+};
+
+typedef struct {
+  float gain_step, least_gain, pedestal_step, least_pedestal;
+  uint32_t dead_code, noisy_code;
+  float factor, offset, layer1_factor, layer1_offset;
+} CmsCalibration;
+
+typedef struct {
+  CmsCalibration calibration;
+  uint8_t is_pixel_fed[CMS_FEDS];
+  uint32_t chips[CMS_FEDS * CMS_LINKS * CMS_LINK_CHIPS];
+} CmsReadout;
+
+typedef struct {
+  uint64_t bytes;                  // of the whole block
+  uint64_t modules_at, gains_at;   // where the tables start in it
+  uint32_t module_count, layer_count, seed_pair_count, pass_count, cell_count;
+  uint32_t row_bits, column_bits, module_bits; // of a pixel's key (pixel.h)
+  float beam[3];
+  SensorAxis axes[2];
+  Layer layers[MOST_LAYERS];
+  SeedPair seed_pairs[MOST_SEED_PAIRS];
+  Tracking tracking;
+  Vertexing vertexing;
+  CmsReadout cms;
+} Detector;
+
+RECO_FN const Module *detector_modules(const Detector *detector) {
+  return (const Module *)((const char *)detector + detector->modules_at);
+}
+
+// One word for each column of each module: the gain and pedestal codes of its lower and its upper half.
+RECO_FN const uint32_t *detector_gains(const Detector *detector) {
+  return (const uint32_t *)((const char *)detector + detector->gains_at);
+}
+
+RECO_FN uint32_t cms_chip_slot(uint32_t fed_index, uint32_t link, uint32_t chip) {
+  return (fed_index * CMS_LINKS + link) * CMS_LINK_CHIPS + (chip - 1) % CMS_LINK_CHIPS;
+}
+
+#endif

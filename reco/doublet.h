@@ -1,0 +1,29 @@
+// Doublets: pairs of hits on two layers that a track from the beam line could have made.
+#ifndef RECO_DOUBLET_H
+#define RECO_DOUBLET_H
+
+#include "reco/search.h"
+
+// Near the beam a track follows phi(r) = phi0 + turn r + tip / r, where turn is half its curvature.
+RECO_FN float greatest_turn(const Tracking *tracking, float min_pt) {
+  return 0.5f * tracking->curvature_per_inv_pt / min_pt;
+}
+
+// Appends (outer hit, inner hit) for `count` outer hits, at most a tile, from `first_hit` on.
+RECO_FN bool doublets_find(Event *event, Windows *windows, SeedPair pair, uint32_t first_hit, uint32_t count, Pairs *doublets) {
+  const Point *points = event->memory->points + first_hit;
+  const uint8_t *used = event->memory->used + first_hit;
+  Target target = target_of(&event->detector->layers[pair.inner]);
+  float max_zip = event->detector->tracking.max_zip, turn = greatest_turn(&event->detector->tracking, pair.min_pt);
+  FOR_VECTOR(i, count) {
+    // The wedge from the outer hit to both ends of the luminous region.
+    Point outer = points[i];
+    float inverse_r = 1.0f / outer.r;
+    Wedge wedge = {{-max_zip, (outer.z + max_zip) * inverse_r}, {max_zip, (outer.z - max_zip) * inverse_r}};
+    Interval radii = wedge_radii(wedge, target, outer.r);
+    window_set(windows, i, target, wedge, radii, outer.phi, turn * (outer.r - radii.low), !used[i]);
+  }
+  return search(event, windows, count, first_hit, doublets);
+}
+
+#endif

@@ -1,0 +1,108 @@
+// The index through which hits are searched. A layer is cut into strips of azimuth, and each strip into bins
+// of z (of r on a disk). A strip also holds the nearer half of each neighbour's hits, so a window no wider
+// than a strip lies within one strip, and its hits are one run of entries.
+#ifndef RECO_INDEX_H
+#define RECO_INDEX_H
+
+#include "reco/workspace.h"
+
+// Where an entry's hit is on a track: no window reaches this azimuth.
+#define INDEX_HIDDEN 1000.0f
+
+// Entries hold azimuths from 0 to 2 pi, and past both ends in the first and the last strip.
+typedef struct {
+  float strips_per_radian, last_strip;
+  float bin_origin, bins_per_cm, last_bin;
+  int32_t bins, first_cell;
+} Grid;
+
+RECO_FN Grid grid_of(const Layer *layer) {
+  float low = layer->is_disk ? layer->r_min : layer->z_min, high = layer->is_disk ? layer->r_max : layer->z_max;
+  Grid grid = {(float)layer->strips / TWO_PI_F, (float)(layer->strips - 1), low, (float)layer->bins / (high - low),
+               (float)(layer->bins - 1), (int32_t)layer->bins, (int32_t)layer->first_cell};
+  return grid;
+}
+
+RECO_FN int32_t grid_bin(Grid grid, float along) {
+  return (int32_t)clamp_f((along - grid.bin_origin) * grid.bins_per_cm, 0.0f, grid.last_bin);
+}
+
+RECO_FN int32_t grid_strip(Grid grid, float azimuth) {
+  return (int32_t)clamp_f(azimuth * grid.strips_per_radian, 0.0f, grid.last_strip);
+}
+
+RECO_FN void index_find_layers(const Event *event) {
+  const Detector *detector = event->detector;
+  const uint32_t *modules = event->memory->tables.hits.module;
+  FOR_EACH(layer, detector->layer_count + 1) {
+    uint32_t module = layer < detector->layer_count ? detector->layers[layer].first_module : detector->module_count;
+    uint32_t begin = 0, end = event->progress.summary.hits;
+    while (begin < end) {
+      uint32_t middle = (begin + end) / 2;
+      if (modules[middle] < module)
+        begin = middle + 1;
+      else
+        end = middle;
+    }
+    event->memory->layer_hits[layer] = begin;
+  }
+  block_barrier(); // every thread reads every layer's range
+}
+
+// A layer's entries start at twice its first hit. A key is: cell, turns + 1 (2 bits), hit (30 bits).
+RECO_FN void index_layer(const Event *event, const Layer *layer, uint32_t first_hit, uint32_t hits) {
+  const Workspace *memory = event->memory;
+  Grid grid = grid_of(layer);
+  const Point *points = memory->points;
+  uint64_t *keys = memory->keys;
+  int32_t strips = (int32_t)layer->strips;
+  bool is_disk = layer->is_disk;
+  uint32_t cells = layer->strips * layer->bins, *starts = memory->cell_starts + layer->first_cell;
+  FOR_VECTOR(i, hits) {
+    Point point = points[first_hit + i];
+    float azimuth = point.phi + PI_F;
+    int32_t strip = grid_strip(grid, azimuth), bin = grid_bin(grid, is_disk ? point.r : point.z);
+    int32_t neighbour = azimuth * grid.strips_per_radian - (float)strip < 0.5f ? strip - 1 : strip + 1;
+    int32_t turns = (neighbour < 0) - (neighbour >= strips);
+    uint32_t hit = first_hit + (uint32_t)i;
+    keys[i] = (uint64_t)(uint32_t)(strip * grid.bins + bin) << 32 | (1U << 30 | hit);
+    keys[hits + i] = (uint64_t)(uint32_t)((neighbour + turns * strips) * grid.bins + bin) << 32 | ((uint32_t)(turns + 1) << 30 | hit);
+  }
+  keys = block_group(keys, memory->spare_keys, 2 * hits, cells, starts, 2 * first_hit);
+  size_t first_entry = 2 * (size_t)first_hit;
+  FOR_EACH(i, 2 * hits) {
+    uint32_t hit = (uint32_t)keys[i] & ((1U << 30) - 1);
+    memory->entry_hits[first_entry + i] = hit;
+    memory->entry_r[first_entry + i] = points[hit].r;
+    memory->entry_z[first_entry + i] = points[hit].z;
+    memory->entry_phi[first_entry + i] = points[hit].phi + (float)(2 * (int32_t)((uint32_t)keys[i] >> 30) - 1) * PI_F;
+  }
+  block_barrier(); // the next layer reuses the keys
+}
+
+RECO_FN void index_build(const Event *event) {
+  const Workspace *memory = event->memory;
+  index_find_layers(event);
+  for (uint32_t l = 0; l < event->detector->layer_count; l++)
+    if (event->detector->layers[l].strips != 0)
+      index_layer(event, &event->detector->layers[l], memory->layer_hits[l], memory->layer_hits[l + 1] - memory->layer_hits[l]);
+  uint8_t *used = memory->used;
+  FOR_VECTOR(hit, event->progress.summary.hits)
+    used[hit] = 0;
+}
+
+// Takes the hits of the tracks found so far out of later searches.
+RECO_FN void index_hide_used(const Event *event) {
+  const Workspace *memory = event->memory;
+  const uint8_t *used = memory->used;
+  for (uint32_t l = 0; l < event->detector->layer_count; l++) {
+    size_t first = 2 * (size_t)memory->layer_hits[l];
+    const uint32_t *hits = memory->entry_hits + first;
+    float *azimuths = memory->entry_phi + first;
+    if (event->detector->layers[l].strips != 0)
+      FOR_EACH(i, 2 * (memory->layer_hits[l + 1] - memory->layer_hits[l]))
+        azimuths[i] += (float)used[hits[i]] * INDEX_HIDDEN;
+  }
+}
+
+#endif

@@ -1,0 +1,107 @@
+// Fills the tables of tracks and vertices, each with the hardest first.
+#ifndef RECO_PUBLISH_H
+#define RECO_PUBLISH_H
+
+#include "reco/vertex.h"
+
+// The pT of a straight track, and the most that a track counts for in a vertex's sum: above it, pixels
+// alone hardly measure pT.
+#define PUBLISH_MOST_PT 1e4f
+#define PUBLISH_MOST_VERTEX_PT 75.0f
+
+enum { QUALITY_LOOSE, QUALITY_TIGHT, QUALITY_PURE };
+
+RECO_FN uint32_t track_quality(const Tracking *tracking, const Track *track) {
+  (void)tracking;
+  return track->length > 3;
+}
+
+RECO_FN void publish_track(Tracks rows, size_t row, const Tracking *tracking, const Track *track) {
+  const Fit *fit = &track->fit;
+  rows.charge[row] = fit->inv_pt < 0.0f ? -1 : 1;
+  rows.pt[row] = 1.0f / max_f(fabsf(fit->inv_pt), 1.0f / PUBLISH_MOST_PT);
+  rows.eta[row] = asinh_of(fit->cot_theta);
+  rows.phi[row] = fit->phi;
+  rows.tip[row] = fit->tip;
+  rows.zip[row] = fit->zip;
+  rows.chi2_ndof[row] = fit->chi2 / (float)(2 * track->length - 5);
+  rows.var_phi[row] = fit->var_phi;
+  rows.var_tip[row] = fit->var_tip;
+  rows.var_inv_pt[row] = fit->var_inv_pt;
+  rows.var_cot_theta[row] = fit->var_cot_theta;
+  rows.var_zip[row] = fit->var_zip;
+  rows.cov_phi_tip[row] = fit->cov_phi_tip;
+  rows.cov_phi_inv_pt[row] = fit->cov_phi_inv_pt;
+  rows.cov_tip_inv_pt[row] = fit->cov_tip_inv_pt;
+  rows.cov_cot_theta_zip[row] = fit->cov_cot_theta_zip;
+  rows.hit_count[row] = track->length;
+  rows.score[row] = fit->score;
+  rows.quality[row] = track_quality(tracking, track);
+}
+
+// The vertex to which a track mostly belongs, or -1.
+RECO_FN int32_t track_vertex(const Event *event, const Fit *fit) {
+  const Vertexing *cuts = &event->detector->vertexing;
+  Neighbours near = vertex_neighbours(event->memory->vertices, event->progress.summary.vertices, fit, cuts->max_chi2);
+  bool belongs = vertex_accepts(cuts, fit) && near.share[0] + near.share[1] > 0.5f;
+  return belongs ? (int32_t)(near.share[1] > near.share[0] ? near.index[1] : near.index[0]) : -1;
+}
+
+RECO_FN void publish_tracks(Event *event) {
+  const Workspace *memory = event->memory;
+  Tracks rows = memory->tables.tracks;
+  uint32_t count = event->progress.summary.tracks, *first_hits = memory->list;
+  FOR_EACH(t, count)
+    memory->keys[t] = (uint64_t)float_bits(fabsf(memory->tracks[t].fit.inv_pt)) << 32 | t;
+  const uint64_t *order = block_sort(memory->keys, memory->spare_keys, count, 32, 31);
+  FOR_EACH(row, count) {
+    const Track *track = &memory->tracks[(uint32_t)order[row]];
+    publish_track(rows, row, &event->detector->tracking, track);
+    rows.vertex[row] = track_vertex(event, &track->fit);
+    first_hits[row] = track->length;
+  }
+  event->progress.summary.track_hits = block_scan(first_hits, count);
+  FOR_EACH(row, count) {
+    const Track *track = &memory->tracks[(uint32_t)order[row]];
+    for (uint32_t k = 0; k < track->length; k++)
+      memory->tables.track_hits.hit[first_hits[row] + k] = track->chain.hits[k];
+  }
+}
+
+// Drops the vertices that fewer than two tracks belong to, and renumbers the others in the tracks' table.
+RECO_FN void publish_vertices(Event *event) {
+  const Workspace *memory = event->memory;
+  Tracks tracks = memory->tables.tracks;
+  Vertices rows = memory->tables.vertices;
+  VertexSums *sums = memory->vertex_sums;
+  uint32_t count = event->progress.summary.vertices, kept = 0, *row_of = memory->vertex_list;
+  vertex_clear_sums(memory, count);
+  FOR_EACH(t, event->progress.summary.tracks)
+    if (tracks.vertex[t] >= 0) {
+      atomic_add64(&sums[tracks.vertex[t]].tracks, 1);
+      fixed_sum_add(&sums[tracks.vertex[t]].weight, square(min_f(tracks.pt[t], PUBLISH_MOST_VERTEX_PT)));
+    }
+  block_barrier(); // the sums are complete
+  FOR_EACH(v, count) {
+    uint32_t hardness = sums[v].tracks >= 2 ? float_order(fixed_sum_value(sums[v].weight)) : 0;
+    memory->keys[v] = (uint64_t)~hardness << 32 | v;
+    kept += hardness != 0;
+  }
+  kept = block_sum(kept);
+  const uint64_t *order = block_sort(memory->keys, memory->spare_keys, count, 32, 32);
+  FOR_EACH(row, count) {
+    uint32_t v = (uint32_t)order[row];
+    row_of[v] = row < kept ? (uint32_t)row : NONE;
+    rows.z[row] = memory->vertices[v].z;
+    rows.var_z[row] = memory->vertices[v].variance;
+    rows.ndof[row] = (uint32_t)sums[v].tracks - 1;
+    rows.sum_pt2[row] = fixed_sum_value(sums[v].weight);
+  }
+  block_barrier(); // every vertex has its row
+  FOR_EACH(t, event->progress.summary.tracks)
+    if (tracks.vertex[t] >= 0)
+      tracks.vertex[t] = (int32_t)row_of[tracks.vertex[t]];
+  event->progress.summary.vertices = kept;
+}
+
+#endif

@@ -1,0 +1,97 @@
+// Fits chains and gives each one score, in units of chi2: the lower, the likelier it is a real track.
+#ifndef RECO_SCORE_H
+#define RECO_SCORE_H
+
+#include "reco/fit.h"
+
+#define SCORE_REJECTED 1e30f
+
+RECO_FN bool is_variance(float variance) {
+  return (variance > 0.0f) & (variance < 1e6f);
+}
+
+// Every test is false for NaN, so a fit that passes has finite parameters and positive variances.
+RECO_FN bool fit_passes(Fit fit, int n, TrackCuts cuts, float max_zip) {
+  return (fabsf(fit.inv_pt) * cuts.min_pt <= 1.0f) & (fabsf(fit.tip) <= cuts.max_tip) & (fabsf(fit.zip) <= max_zip) &
+         (fabsf(fit.phi) <= PI_F) & (fabsf(fit.cot_theta) < 1e3f) & (fit.chi2 <= cuts.max_chi2_ndof * (float)(2 * n - 5)) &
+         is_variance(fit.var_phi) & is_variance(fit.var_tip) & is_variance(fit.var_inv_pt) &
+         is_variance(fit.var_cot_theta) & is_variance(fit.var_zip);
+}
+
+// A cluster is about one pitch longer than the path's shadow. Merged and broken clusters cap the cost.
+RECO_FN float shape_cost(float columns, float expected_columns, float inverse_error, float most) {
+  return columns < 0.0f ? 0.0f : min_f(square((columns - expected_columns - 0.75f) * inverse_error), most);
+}
+
+typedef struct {
+  float x[LANES], y[LANES], z[LANES], var_u[LANES], var_v[LANES], columns[LANES], material[LANES];
+  LANES_ROWS(ModuleFrame, frame);
+} FitHitRows;
+
+// Reads the k-th hit of `count` chains, and notes its layer.
+RECO_FN void score_load_hits(const Event *event, const uint32_t *chains, uint32_t count, int k, FitHitRows *rows, uint32_t *layers) {
+  Hits hits = event->memory->tables.hits;
+  const Module *modules = detector_modules(event->detector);
+  uint32_t module_of[LANES];
+  for (uint32_t lane = 0; lane < LANES; lane++) {
+    uint32_t hit = event->memory->chains[chains[min_u32(lane, count - 1)]].hits[k];
+    uint32_t layer = modules[module_of[lane] = hits.module[hit]].frame.layer;
+    rows->x[lane] = hits.x[hit];
+    rows->y[lane] = hits.y[hit];
+    rows->z[lane] = hits.z[hit];
+    rows->var_u[lane] = hits.var_x[hit];
+    rows->var_v[lane] = hits.var_y[hit];
+    rows->columns[lane] = 0.125f * (float)hits.size_y[hit];
+    rows->material[lane] = event->detector->layers[layer].material;
+    layers[lane] = (k == 0 ? 0 : layers[lane]) | 1U << layer;
+  }
+  LANES_GATHER(rows->frame, modules, module_of, LANES);
+}
+
+// Fills fits[i] for the chain list[i]; all have n hits.
+RECO_FN void score_chains_of(const Event *event, int n, const uint32_t *list, uint32_t count, Fit *fits) {
+  const Detector *detector = event->detector;
+  Tracking tracking = detector->tracking;
+  TrackCuts cuts = n == 3 ? tracking.triplets : tracking.tracks;
+  float columns_per_cm = 1.0f / detector->axes[1].pitch, inverse_shape_error = 1.0f / tracking.shape_error;
+  FOR_GROUPS(first, count) {
+    FitHitRows rows[MOST_TRACK_HITS];
+    Passages passages;
+    FOR_UNROLLED(k, n)
+      score_load_hits(event, list + first, count - (uint32_t)first, k, &rows[k], passages.layers);
+    FOR_LANES(lane)
+      passage_start(&passages, lane, sqrtf(square(rows[0].x[lane]) + square(rows[0].y[lane])), rows[0].z[lane],
+                    sqrtf(square(rows[n - 1].x[lane]) + square(rows[n - 1].y[lane])), rows[n - 1].z[lane],
+                    tracking.pipe_radius, tracking.pipe_material);
+    passages_cross(&passages, detector);
+    FOR_LANES(lane) {
+      FitHit hits[MOST_TRACK_HITS];
+      FOR_UNROLLED(k, n) {
+        LANE_RECORD(ModuleFrame, frame, rows[k].frame, lane);
+        FitHit hit = {rows[k].x[lane], rows[k].y[lane], rows[k].z[lane], rows[k].var_u[lane], rows[k].var_v[lane],
+                      rows[k].columns[lane], rows[k].material[lane], frame};
+        hits[k] = hit;
+      }
+      FitContext context = {tracking.curvature_per_inv_pt, square(tracking.alignment_error),
+                            {passages.before[0][lane], passages.before[1][lane], passages.before[2][lane]},
+                            {passages.between[0][lane], passages.between[1][lane], 0.0f}};
+      float lengths_cm[MOST_TRACK_HITS];
+      Fit fit = fit_helix(n, hits, context, lengths_cm);
+      float score = fit.chi2 + tracking.hole_cost * passages.holes[lane] + min_f(square(fit.tip) / fit.var_tip, tracking.displaced_cost);
+      FOR_UNROLLED(k, n)
+        score += shape_cost(hits[k].columns, lengths_cm[k] * columns_per_cm, inverse_shape_error, tracking.shape_cost);
+      fit.score = fit_passes(fit, n, cuts, tracking.max_zip) & (score <= cuts.max_score) ? score : SCORE_REJECTED;
+      fits[first + lane] = fit;
+    }
+  }
+}
+
+// The fit is compiled once for each length, so that its matrices have a fixed size.
+RECO_FN void score_chains(const Event *event, uint32_t length, const uint32_t *list, uint32_t count, Fit *fits) {
+  FOR_UNROLLED(n, MOST_TRACK_HITS + 1)
+    if (n >= 3 && (uint32_t)n == length)
+      score_chains_of(event, n, list, count, fits);
+  block_barrier(); // other threads read the fits
+}
+
+#endif

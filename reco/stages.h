@@ -1,0 +1,76 @@
+// The chain as a sequence of stages. A CPU runs them all on one event; a GPU launches each as a kernel over a
+// batch, with a block for each event.
+#ifndef RECO_STAGES_H
+#define RECO_STAGES_H
+
+#include "reco/chain.h"
+#include "reco/clean.h"
+#include "reco/cluster.h"
+#include "reco/hit.h"
+#include "reco/publish.h"
+#include "reco/schedule.h"
+#include "reco/unpack_cms.h"
+
+RECO_FN void stage_unpack(Event *event, Step step) {
+  (void)step;
+  event->progress.items = cms_unpack(event);
+}
+
+RECO_FN void stage_cluster(Event *event, Step step) {
+  (void)step;
+  event->progress.items = cluster_pixels(event, event->progress.items);
+}
+
+RECO_FN void stage_hit(Event *event, Step step) {
+  (void)step;
+  hits_make(event, event->progress.items);
+}
+
+RECO_FN void stage_index(Event *event, Step step) {
+  if (step.pass == 0)
+    index_build(event);
+  else
+    index_hide_used(event);
+}
+
+RECO_FN void stage_seed(Event *event, Step step) {
+  chains_find(event, step.pass);
+}
+
+// Triplets wait until every pass has had its longer chains, and the vertices are known.
+RECO_FN void stage_fit(Event *event, Step step) {
+  bool triplets = step.pass == event->detector->pass_count;
+  for (uint32_t length = triplets ? 3 : MOST_TRACK_HITS; length >= (triplets ? 3 : 4); length--)
+    clean_choose(event, triplets ? 0 : event->progress.pass_first_chain, length);
+}
+
+RECO_FN void stage_vertex(Event *event, Step step) {
+  (void)step;
+  clean_twins(event);
+  vertices_find(event);
+}
+
+RECO_FN void stage_publish(Event *event, Step step) {
+  (void)step;
+  publish_tracks(event);
+  publish_vertices(event);
+}
+
+// Takes up an event where the step before left it. False if it has failed, and the step has nothing to do.
+RECO_FN bool stage_enter(Event *event, Step step) {
+  if (step.stage == STAGE_UNPACK) {
+    memset(&event->progress, 0, sizeof event->progress);
+    event->progress.summary.status = STATUS_OK;
+  } else {
+    event->progress = *event->memory->progress;
+  }
+  return !event_failed(event);
+}
+
+RECO_FN void stage_leave(const Event *event) {
+  block_barrier(); // every thread has read the old progress, and is done with the block's scratch memory
+  if (once_per_block())
+    *event->memory->progress = event->progress;
+}
+
+#endif

@@ -1,0 +1,167 @@
+// The memory in which one event is reconstructed. A back end allocates it once; nothing in it is assumed to
+// be cleared, and nothing that one event leaves there reaches the next.
+#ifndef RECO_WORKSPACE_H
+#define RECO_WORKSPACE_H
+
+#include "reco/conditions.h"
+#include "reco/result.h"
+#include "reco/work.h"
+
+typedef struct {
+  uint32_t words, clusters, pairs, chains;
+} Capacity;
+
+enum { MOST_FRAGMENTS = 1024 };
+#define MOST_SEARCH_WORK ((uint64_t)1 << 31) // hits compared with a window, in one event
+
+// An event that outgrows the regular workspace is run again in the large one, whose capacity is the limit.
+RECO_FN Capacity capacity_regular(void) {
+  Capacity capacity = {192 << 10, 48 << 10, 64 << 10, 64 << 10};
+  return capacity;
+}
+
+RECO_FN Capacity capacity_large(void) {
+  Capacity capacity = {4 << 20, 1 << 20, 4 << 20, 4 << 20};
+  return capacity;
+}
+
+RECO_FN bool summary_outgrew_workspace(const Summary *summary) {
+  return summary->reason >= REASON_TOO_MANY_WORDS && summary->reason <= REASON_TOO_MANY_CHAINS;
+}
+
+typedef struct {
+  uint32_t fed_index, at, bytes; // at: from the start of the input
+  uint32_t fault;                // the Reason for which it is dropped
+} Fragment;
+
+typedef struct {
+  // First row, last row, first column, last column. The firsts are complemented, so that all four are
+  // maxima; a column includes its module, as in a pixel's key.
+  uint32_t edges[4];
+  uint32_t edge_charges[4];
+} Cluster;
+
+typedef struct {
+  float r, z, phi, unused;
+} Point;
+
+// A track candidate's hits, from the beam outwards.
+typedef struct {
+  uint32_t hits[MOST_TRACK_HITS];
+} Chain;
+
+// A helix at its closest approach to the beam. inv_pt is charge / pT.
+typedef struct {
+  float phi, tip, inv_pt, cot_theta, zip;
+  float var_phi, var_tip, var_inv_pt, var_cot_theta, var_zip;
+  float cov_phi_tip, cov_phi_inv_pt, cov_tip_inv_pt, cov_cot_theta_zip;
+  float chi2;
+  float score; // lower is better (score.h)
+} Fit;
+
+typedef struct {
+  Fit fit;
+  Chain chain;
+  uint32_t length;
+} Track;
+
+typedef struct {
+  float z, variance;
+  float tracks; // a track between two vertices counts in part for each
+} Vertex;
+
+typedef struct {
+  uint64_t weight, moment, tracks; // in fixed point
+} VertexSums;
+
+// What one stage hands to the next.
+typedef struct {
+  Summary summary;
+  uint64_t work;
+  uint32_t items; // pixels and notes after unpacking; then clusters
+  uint32_t chains, pass_first_chain;
+} Progress;
+
+// X(type, name, length). The two phases' arrays overlap in memory.
+#define LASTING_ARRAYS(X)            \
+  X(Progress, progress, 1)           \
+  X(Point, points, capacity.clusters)
+
+#define PIXEL_PHASE_ARRAYS(X)                   \
+  X(Fragment, fragments, MOST_FRAGMENTS)        \
+  X(uint32_t, fragment_words, MOST_FRAGMENTS)   \
+  X(uint64_t, pixels, capacity.words)           \
+  X(uint64_t, spare_pixels, capacity.words)     \
+  X(uint16_t, gaps, capacity.words)             \
+  X(uint8_t, pixel_flags, capacity.words)       \
+  X(uint32_t, pixel_list, capacity.words)       \
+  X(Cluster, clusters, capacity.clusters)       \
+  X(uint64_t, cluster_charges, capacity.clusters)
+
+#define TRACK_PHASE_ARRAYS(X)                          \
+  X(uint32_t, layer_hits, MOST_LAYERS + 1)             \
+  X(uint32_t, cell_starts, cells + 1)                  \
+  X(uint64_t, keys, 2 * capacity.clusters)             \
+  X(uint64_t, spare_keys, 2 * capacity.clusters)       \
+  X(float, entry_r, 2 * capacity.clusters)             \
+  X(float, entry_z, 2 * capacity.clusters)             \
+  X(float, entry_phi, 2 * capacity.clusters)           \
+  X(uint32_t, entry_hits, 2 * capacity.clusters)       \
+  X(uint8_t, used, capacity.clusters)                  \
+  X(uint64_t, claims, capacity.clusters)               \
+  X(uint32_t, stub_inner, capacity.pairs)              \
+  X(uint32_t, stub_outer, capacity.pairs)              \
+  X(uint32_t, found_stubs, capacity.pairs)             \
+  X(uint32_t, found_hits, capacity.pairs)              \
+  X(Chain, chains, capacity.chains)                    \
+  X(uint8_t, chain_lengths, capacity.chains)           \
+  X(uint8_t, chain_layers, capacity.chains)            \
+  X(uint8_t, flags, capacity.chains)                   \
+  X(uint32_t, list, capacity.chains)                   \
+  X(uint32_t, sublist, capacity.chains)                \
+  X(uint32_t, winners, most_tracks(capacity))          \
+  X(Fit, fits, capacity.chains)                        \
+  X(Track, tracks, most_tracks(capacity))              \
+  X(Track, spare_tracks, most_tracks(capacity))        \
+  X(uint32_t, z_density, vertex_bins)                  \
+  X(uint8_t, z_peaks, vertex_bins)                     \
+  X(uint32_t, vertex_list, vertex_bins)                \
+  X(VertexSums, vertex_sums, vertex_bins)              \
+  X(Vertex, vertices, vertex_bins)                     \
+  X(Vertex, spare_vertices, vertex_bins)
+
+// Every track has three hits that no earlier track has (clean.h).
+RECO_FN uint32_t most_tracks(Capacity capacity) {
+  return capacity.clusters / 3;
+}
+
+#define WORKSPACE_POINTER(type, name, length) type *name;
+typedef struct Workspace {
+  Capacity capacity;
+  Tables tables;
+  LASTING_ARRAYS(WORKSPACE_POINTER)
+  PIXEL_PHASE_ARRAYS(WORKSPACE_POINTER)
+  TRACK_PHASE_ARRAYS(WORKSPACE_POINTER)
+} Workspace;
+
+// One event as a stage sees it. Each thread has its own copy, and all of a block's copies stay equal.
+typedef struct {
+  const Detector *detector;
+  const Workspace *memory;
+  const uint8_t *input;
+  uint32_t input_bytes;
+  Progress progress;
+} Event;
+
+RECO_FN bool event_failed(const Event *event) {
+  return event->progress.summary.status == STATUS_ERROR;
+}
+
+// Ends the event with an error if the value is past the limit.
+RECO_FN bool event_within(Event *event, Reason reason, uint64_t value, uint64_t limit) {
+  if (value > limit && !event_failed(event))
+    event->progress.summary = summary_error(reason, value, limit);
+  return !event_failed(event);
+}
+
+#endif

@@ -1,0 +1,24 @@
+// The daemon's settings. The strings outlive it.
+#ifndef SERVICE_OPTIONS_H
+#define SERVICE_OPTIONS_H
+
+#include "service/engine.h"
+
+typedef struct {
+  const char *of[64];
+  size_t count;
+} Strings;
+
+typedef struct {
+  const char *listen, *publish, *http;
+  unsigned io_threads;
+  unsigned window_mb, queue_mb, reply_mb;
+  unsigned gpu_wait_ms;
+  double stall_seconds, drain_seconds;
+  const char *error_dir;
+  unsigned error_quota_mb, errors_per_minute;
+  const char *key, *client_keys;
+  Strings allow;
+} ServeOptions;
+
+#endif
