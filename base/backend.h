@@ -30,7 +30,8 @@ typedef void (*Deliver)(void *context, size_t index, const Result *result);
 typedef struct Backend {
   // Delivers every input's result, in order. A bad event is a result; false means that the device has failed,
   // perhaps after some deliveries, and that the back end can only be closed.
-  bool (*run)(struct Backend *backend, const Input *inputs, size_t count, Deliver deliver, void *context, Error *error);
+  bool (*run)(struct Backend *backend, const Input *inputs, size_t count, Deliver deliver, void *context,
+              Error *error);
   void (*close)(struct Backend *backend);
   uint32_t best_batch;            // how many ordinary events keep it busy
   uint64_t stage_ns[STAGE_COUNT]; // rises with every run

@@ -48,7 +48,8 @@ bool buffer_read_file(Buffer *buffer, const char *path, size_t limit, Error *err
     return fail(error, "%s: %s", path, strerror(errno));
   buffer->size = 0;
   int got;
-  while ((got = gzread(file, buffer_reserve(buffer, CHUNK + 1), CHUNK)) > 0 && (buffer->size += (size_t)got) <= limit) {
+  while ((got = gzread(file, buffer_reserve(buffer, CHUNK + 1), CHUNK)) > 0 &&
+         (buffer->size += (size_t)got) <= limit) {
   }
   buffer->bytes[buffer->size] = 0;
   int code;

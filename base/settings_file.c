@@ -30,10 +30,12 @@ static char *next_line(char *line, int room, void *stream) {
   const char *start = reader->rest + strspn(reader->rest, " \t");
   size_t length = strcspn(start, "\r\n"), kept = 0;
   reader->rest = start + length + (strncmp(start + length, "\r\n", 2) == 0 ? 2 : start[length] != 0);
-  while (kept < length && !(strchr("#;", start[kept]) && (kept == 0 || isblank((unsigned char)start[kept - 1]))))
+  while (kept < length &&
+         !(strchr("#;", start[kept]) && (kept == 0 || isblank((unsigned char)start[kept - 1]))))
     kept++;
   if (kept + 2 > (size_t)room) {
-    reader->failed = !fail(reader->error, "the line is longer than %d characters", room - 2);
+    error_set(reader->error, "the line is longer than %d characters", room - 2);
+    reader->failed = true;
     return NULL;
   }
   snprintf(line, (size_t)room, "%.*s\n", (int)kept, start);
@@ -55,7 +57,8 @@ static int take_setting(void *user, const char *section, const char *key, const 
   return !reader->failed;
 }
 
-bool settings_read_text(const char *source, const char *text, SettingHandler handler, void *context, Error *error) {
+bool settings_read_text(const char *source, const char *text, SettingHandler handler, void *context,
+                        Error *error) {
   Reader reader = {.rest = text, .handler = handler, .context = context, .error = error};
   int bad_line = ini_parse_stream(next_line, &reader, take_setting, &reader);
   if (bad_line != 0 && !(reader.failed && bad_line == reader.line))
@@ -66,16 +69,19 @@ bool settings_read_text(const char *source, const char *text, SettingHandler han
 bool settings_read_file(const char *path, SettingHandler handler, void *context, Error *error) {
   Buffer text = {0};
   bool ok = buffer_read_file(&text, path, MOST_FILE_BYTES, error) &&
-            (strlen((char *)text.bytes) == text.size || fail(error, "%s: holds zero bytes; save it as UTF-8 text", path)) &&
+            (strlen((char *)text.bytes) == text.size ||
+             fail(error, "%s: holds zero bytes; save it as UTF-8 text", path)) &&
             settings_read_text(path, (char *)text.bytes, handler, context, error);
   buffer_free(&text);
   return ok;
 }
 
-bool setting_number(const char *name, const char *text, double least, double most, bool whole, double *number, Error *error) {
+bool setting_number(const char *name, const char *text, double least, double most, bool whole, double *number,
+                    Error *error) {
   char *end;
   *number = strtod(text, &end);
   if (end == text || *end || !(*number >= least && *number <= most) || (whole && *number != floor(*number)))
-    return fail(error, "%s must be a %snumber from %.15g to %.15g, not '%s'", name, whole ? "whole " : "", least, most, text);
+    return fail(error, "%s must be a %snumber from %.15g to %.15g, not '%s'", name, whole ? "whole " : "",
+                least, most, text);
   return true;
 }

@@ -9,7 +9,7 @@
 uint64_t clock_ns(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
-  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+  return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
 unsigned cpu_count(void) {
@@ -47,8 +47,9 @@ bool output_write(OutputFile *file, const void *bytes, size_t size, Error *error
   return size == 0 || fwrite(bytes, size, 1, file->stream) == 1 || fail_output(file, error);
 }
 
-bool output_close(OutputFile *file, Error *error) {
+bool output_finish(OutputFile *file, bool ok, Error *error) {
   FILE *stream = file->stream;
   file->stream = NULL;
-  return !stream || fclose(stream) == 0 || fail_output(file, error);
+  bool closed = !stream || fclose(stream) == 0;
+  return ok && (closed || fail_output(file, error));
 }

@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#define NS_PER_SECOND UINT64_C(1000000000)
+
 // Nanoseconds on the monotonic clock, which all processes share.
 uint64_t clock_ns(void);
 
@@ -31,6 +33,8 @@ typedef struct {
 
 bool output_open(OutputFile *file, Path path, Error *error);
 bool output_write(OutputFile *file, const void *bytes, size_t size, Error *error);
-bool output_close(OutputFile *file, Error *error);
+
+// Closes the file, and returns whether all is still well. If `ok` is false, the earlier error stands.
+bool output_finish(OutputFile *file, bool ok, Error *error);
 
 #endif

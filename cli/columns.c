@@ -3,12 +3,15 @@
 #include "base/error.h"
 #include "cli/digits.h"
 
-#define TYPE_OF(type) _Generic((type)0, uint32_t : COLUMN_UNSIGNED, int32_t : COLUMN_SIGNED, float : COLUMN_FLOAT)
+#define TYPE_OF(type) \
+  _Generic((type)0, uint32_t : COLUMN_UNSIGNED, int32_t : COLUMN_SIGNED, float : COLUMN_FLOAT)
 #define DESCRIBE_COLUMN(table, type, name) {#name, TYPE_OF(type), offsetof(Tables, table.name)},
-#define DESCRIBE_COLUMNS(Type, table, COLUMNS, products) static const Column table##_columns[] = {COLUMNS(DESCRIBE_COLUMN)};
+#define DESCRIBE_COLUMNS(Type, table, COLUMNS, products) \
+  static const Column table##_columns[] = {COLUMNS(DESCRIBE_COLUMN)};
 RESULT_TABLES(DESCRIBE_COLUMNS)
 
-#define DESCRIBE_TABLE(Type, table, COLUMNS, products) {#table, table##_columns, COUNT_OF(table##_columns), offsetof(Summary, table), products},
+#define DESCRIBE_TABLE(Type, table, COLUMNS, products) \
+  {#table, table##_columns, COUNT_OF(table##_columns), offsetof(Summary, table), products},
 const Table result_tables[TABLE_COUNT] = {RESULT_TABLES(DESCRIBE_TABLE)};
 
 uint32_t table_rows(const Table *table, const Result *result) {

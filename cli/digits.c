@@ -61,7 +61,8 @@ char *digits_float(char *text, float value) {
   memcpy(&bits, &magnitude, sizeof bits);
   int exponent = ((int)(bits >> 52) - 1023) * 78913 >> 18; // floor(log10), or one less
   exponent += magnitude * power_of_ten(8 - exponent) >= 999999999.5;
-  uint64_t nine = (uint64_t)(int64_t)(magnitude * power_of_ten(8 - exponent) + 0.5), rest = eight_digits(nine % 100000000);
+  uint64_t nine = (uint64_t)(int64_t)(magnitude * power_of_ten(8 - exponent) + 0.5),
+           rest = eight_digits(nine % 100000000);
   int used = rest ? 8 - __builtin_clzll(rest) / 8 : 0; // of the digits after the first
   char first = (char)('0' + nine / 100000000);
   if (exponent < 0 && exponent >= -4) {

@@ -6,14 +6,18 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static bool split_events(const Buffer *file, const char *path, uint32_t products, Buffer *inputs, Error *error) {
+static bool split_events(const Buffer *file, const char *path, uint32_t products, Buffer *inputs,
+                         Error *error) {
   for (size_t at = 0; at < file->size;) {
     size_t left = file->size - at;
     Input input = {file->bytes + at, cms_walk(file->bytes + at, left, NULL, NULL).bytes, products};
     if (input.size > left && at == 0)
-      return fail(error, "%s: not a CMS raw.bin, or cut short: its first event needs %lu bytes, and it has %zu", path, input.size, left);
+      return fail(error,
+                  "%s: not a CMS raw.bin, or cut short: its first event needs %lu bytes, and it has %zu",
+                  path, input.size, left);
     if (input.size > left) {
-      fprintf(stderr, "pixseed: %s: the event at byte %zu needs %lu bytes, and only %zu follow\n", path, at, input.size, left);
+      fprintf(stderr, "pixseed: %s: the event at byte %zu needs %lu bytes, and only %zu follow\n", path, at,
+              input.size, left);
       input.size = left;
     }
     buffer_append(inputs, &input, sizeof input);
@@ -23,8 +27,10 @@ static bool split_events(const Buffer *file, const char *path, uint32_t products
 }
 
 bool feed_load(Feed *feed, const Options *options, uint32_t products, Error *error) {
-  *feed = (Feed){.files = allocate(options->file_count, sizeof(Buffer)), .file_count = options->file_count,
-                 .run = options->run, .lumisection = options->lumisection};
+  *feed = (Feed){.files = allocate(options->file_count, sizeof(Buffer)),
+                 .file_count = options->file_count,
+                 .run = options->run,
+                 .lumisection = options->lumisection};
   size_t room = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / 2;
   Buffer inputs = {0};
   bool ok = true;

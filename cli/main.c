@@ -10,18 +10,24 @@ enum { FLAGS_RUN = FLAGS_DETECTOR | FLAGS_ENGINE };
 
 static const Command commands[] = {
     {"serve", "", "Run the daemon", FLAGS_RUN | FLAGS_SERVE, command_serve},
-    {"send", "FILE...", "Reconstruct raw events through running daemons", FLAGS_SEND | FLAGS_CLIENT | FLAGS_FEED | FLAGS_TABLES, command_send},
-    {"run", "FILE...", "Reconstruct raw events here, with no daemon", FLAGS_RUN | FLAGS_FEED | FLAGS_TABLES, command_run},
-    {"listen", "", "Print or save the results that a daemon publishes", FLAGS_LISTEN | FLAGS_CLIENT | FLAGS_TABLES, command_listen},
+    {"send", "FILE...", "Reconstruct raw events through running daemons",
+     FLAGS_SEND | FLAGS_CLIENT | FLAGS_FEED | FLAGS_TABLES, command_send},
+    {"run", "FILE...", "Reconstruct raw events here, with no daemon", FLAGS_RUN | FLAGS_FEED | FLAGS_TABLES,
+     command_run},
+    {"listen", "", "Print or save the results that a daemon publishes",
+     FLAGS_LISTEN | FLAGS_CLIENT | FLAGS_TABLES, command_listen},
     {"show", "FILE...", "Print saved results, or write them as tables", FLAGS_TABLES, command_show},
     {"sim", "", "Simulate raw events, with their truth", FLAGS_DETECTOR | FLAGS_SIM, command_sim},
-    {"verify", "FILE...", "Run raw events on two back ends and name the first difference", FLAGS_RUN | FLAGS_VERIFY, command_verify},
-    {"replay", "FILE...", "Run events of the error stream again, with the conditions that they failed in", FLAGS_TABLES, command_replay},
+    {"verify", "FILE...", "Run raw events on two back ends and name the first difference",
+     FLAGS_RUN | FLAGS_VERIFY, command_verify},
+    {"replay", "FILE...", "Run events of the error stream again, with the conditions that they failed in",
+     FLAGS_TABLES, command_replay},
     {"keygen", "NAME...", "Make a pair of CURVE keys, NAME.key and NAME.pub", 0, command_keygen},
 };
 
 static int print_commands(FILE *stream, int status) {
-  fputs("Usage: pixseed COMMAND [FLAGS]\nPixel hits, tracks and vertices from raw detector data.\n\n", stream);
+  fputs("Usage: pixseed COMMAND [FLAGS]\nPixel hits, tracks and vertices from raw detector data.\n\n",
+        stream);
   for (size_t i = 0; i < COUNT_OF(commands); i++)
     fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
   fputs("\n'pixseed COMMAND --help' lists a command's flags.\n", stream);
@@ -31,7 +37,8 @@ static int print_commands(FILE *stream, int status) {
 static int run_command(const Command *command, int argc, char **argv) {
   Options options = {0};
   Error error;
-  int status = options_parse(&options, command, argc, argv, &error) ? command->main(&options) : exit_with(EX_USAGE, &error);
+  int status = options_parse(&options, command, argc, argv, &error) ? command->main(&options)
+                                                                    : exit_with(EX_USAGE, &error);
   options_free(&options);
   if (fflush(stdout) != 0 && status == EX_OK) {
     perror("pixseed: standard output");

@@ -21,6 +21,7 @@ typedef struct {
 } Flag;
 
 static const char *const backend_names[] = {"auto", "cpu", "cuda", NULL};
+static const char *const against_names[] = {"cuda", "baseline", "avx2", "avx512", NULL}; // as Isa
 
 #define AT(member) offsetof(Options, member)
 #define ANY .least = 0
@@ -37,8 +38,8 @@ static const Flag flags[] = {
   {"gpu-memory", "SHARE", FLAGS_ENGINE, REAL, AT(engine.gpu.memory_share), "0.5", "the most of a GPU's free memory to reserve", .least = 0.001, 0.95},
 
   {"config", "FILE", FLAGS_SERVE, TEXT, AT(config), NULL, "these flags as `name = value` lines; the command line wins", ANY},
-  {"listen", "ENDPOINT", FLAGS_SERVE, TEXT, AT(serve.listen), "tcp://127.0.0.1:5770", "where producers connect", ANY},
-  {"publish", "ENDPOINT", FLAGS_SERVE, TEXT, AT(serve.publish), "tcp://127.0.0.1:5771", "where subscribers connect", ANY},
+  {"listen", "ENDPOINT", FLAGS_SERVE, TEXT, AT(serve.listen), DEFAULT_LISTEN, "where producers connect", ANY},
+  {"publish", "ENDPOINT", FLAGS_SERVE, TEXT, AT(serve.publish), DEFAULT_PUBLISH, "where subscribers connect", ANY},
   {"http", "HOST:PORT", FLAGS_SERVE, TEXT, AT(serve.http), "127.0.0.1:5772", "health, metrics and stats", ANY},
   {"allow", "NETWORK", FLAGS_SERVE, TEXTS, AT(serve.allow), NULL, "admit peers from this address or network; may be repeated", ANY},
   {"key", "FILE", FLAGS_SERVE, TEXT, AT(serve.key), NULL, "the node's secret CURVE key, from pixseed keygen", ANY},
@@ -46,7 +47,7 @@ static const Flag flags[] = {
   {"io-threads", "N", FLAGS_SERVE, WHOLE, AT(serve.io_threads), "1", "ZeroMQ I/O threads", .least = 1, 64},
   {"window-mb", "N", FLAGS_SERVE, WHOLE, AT(serve.window_mb), "64", "the most credit that one producer gets", .least = 1, 4096},
   {"queue-mb", "N", FLAGS_SERVE, WHOLE, AT(serve.queue_mb), "256", "memory for the inputs of all producers", .least = 64, 65536},
-  {"reply-mb", "N", FLAGS_SERVE, WHOLE, AT(serve.reply_mb), "2048", "memory for their unsent results", .least = 512, 262144},
+  {"reply-mb", "N", FLAGS_SERVE, WHOLE, AT(serve.reply_mb), "2048", "memory for their unsent results", .least = 1024, 262144},
   {"gpu-wait-ms", "N", FLAGS_SERVE, WHOLE, AT(serve.gpu_wait_ms), "2", "the longest that an event waits for a GPU batch to fill", .least = 0, 10000},
   {"stall-seconds", "S", FLAGS_SERVE, REAL, AT(serve.stall_seconds), "30", "replace a worker that takes longer over one job", .least = 0.05, 86400},
   {"drain-seconds", "S", FLAGS_SERVE, REAL, AT(serve.drain_seconds), "20", "the deadline for stopping after SIGTERM", .least = 0, 86400},
@@ -54,9 +55,9 @@ static const Flag flags[] = {
   {"error-quota-mb", "N", FLAGS_SERVE, WHOLE, AT(serve.error_quota_mb), "1024", "the most that they take there; 0 keeps none", .least = 0, 1 << 24},
   {"errors-per-minute", "N", FLAGS_SERVE, WHOLE, AT(serve.errors_per_minute), "60", "the most that are kept in a minute", .least = 1, 1e6},
 
-  {"to", "ENDPOINT", FLAGS_SEND, TEXTS, AT(to), NULL, "a daemon; may be repeated (default: tcp://127.0.0.1:5770)", ANY},
+  {"to", "ENDPOINT", FLAGS_SEND, TEXTS, AT(to), NULL, "a daemon; may be repeated (default: " DEFAULT_LISTEN ")", ANY},
   {"timeout", "S", FLAGS_SEND, REAL, AT(timeout_seconds), "90", "give up on a daemon that owes an answer for this long", .least = 0.01, 86400},
-  {"from", "ENDPOINT", FLAGS_LISTEN, TEXT, AT(from), "tcp://127.0.0.1:5771", "the daemon's publish socket", ANY},
+  {"from", "ENDPOINT", FLAGS_LISTEN, TEXT, AT(from), DEFAULT_PUBLISH, "the daemon's publish socket", ANY},
   {"count", "N", FLAGS_LISTEN, WHOLE, AT(count), NULL, "stop after this many events (default: at a signal)", .least = 1, UINT32_MAX},
   {"save", "FILE", FLAGS_LISTEN, TEXT, AT(save), NULL, "keep the results, for pixseed show", ANY},
   {"key", "FILE", FLAGS_CLIENT, TEXT, AT(key), NULL, "this client's secret CURVE key", ANY},
@@ -75,7 +76,7 @@ static const Flag flags[] = {
   {"pileup", "N", FLAGS_SIM, WHOLE, AT(pileup), "50", "the mean number of collisions in one", .least = 0, 2000},
   {"seed", "N", FLAGS_SIM, WHOLE, AT(seed), "1", "the same seed gives the same events", .least = 0, UINT32_MAX},
 
-  {"against", "cuda|baseline|avx2|avx512", FLAGS_VERIFY, TEXT, AT(against), "cuda", "the back end to compare with the CPU's best", ANY},
+  {"against", "cuda|baseline|avx2|avx512", FLAGS_VERIFY, CHOICE, AT(against), "cuda", "the back end to compare with the CPU", .choices = against_names},
 };
 // clang-format on
 
@@ -131,7 +132,8 @@ typedef struct {
 } ConfigReader;
 
 // Sections are only for the reader's eye, and a name may have underscores for its dashes.
-static bool take_config(void *context, const char *section, const char *key, const char *value, Error *error) {
+static bool take_config(void *context, const char *section, const char *key, const char *value,
+                        Error *error) {
   (void)section;
   ConfigReader *reader = context;
   char name[64];
@@ -139,7 +141,8 @@ static bool take_config(void *context, const char *section, const char *key, con
   for (char *underscore = name; (underscore = strchr(underscore, '_'));)
     *underscore = '-';
   for (size_t i = 0; i < COUNT_OF(flags); i++) {
-    if (!(flags[i].group & reader->groups) || strcmp(name, flags[i].name) != 0 || flags[i].offset == AT(config))
+    if (!(flags[i].group & reader->groups) || strcmp(name, flags[i].name) != 0 ||
+        flags[i].offset == AT(config))
       continue;
     Options *options = reader->options;
     options->owned = reallocate(options->owned, options->owned_count + 1, sizeof(char *));
@@ -178,7 +181,8 @@ bool options_parse(Options *options, const Command *command, int argc, char **ar
       exit(EXIT_SUCCESS);
     }
     if (code < FIRST_FLAG_CODE)
-      return fail(error, "%s '%s'; see pixseed %s --help", code == ':' ? "no value follows" : "unknown flag", argv[optind - 1], command->name);
+      return fail(error, "%s '%s'; see pixseed %s --help", code == ':' ? "no value follows" : "unknown flag",
+                  argv[optind - 1], command->name);
     given[code - FIRST_FLAG_CODE] = true;
     if (!set_flag(options, &flags[code - FIRST_FLAG_CODE], optarg, error))
       return fail(error, "--%s", error->text);

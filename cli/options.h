@@ -38,7 +38,7 @@ typedef struct {
   const char *out;
   unsigned events, pileup, seed;
 
-  const char *against;
+  Isa against; // ISA_AUTO stands for the GPU
 
   char **files;
   size_t file_count;

@@ -27,7 +27,8 @@ bool report_open(Report *report, const Options *options, Error *error) {
     snprintf(name, sizeof name, "%s.csv", csv_name(i));
     Buffer header = {0};
     csv_header(i, &header);
-    ok = output_open(&report->files[i], path_join(options->csv, name), error) && output_write(&report->files[i], header.bytes, header.size, error);
+    ok = output_open(&report->files[i], path_join(options->csv, name), error) &&
+         output_write(&report->files[i], header.bytes, header.size, error);
     buffer_free(&header);
   }
   report->start_ns = report->end_ns = report->progress_ns = clock_ns();
@@ -37,24 +38,31 @@ bool report_open(Report *report, const Options *options, Error *error) {
 static void print_line(Buffer *text, EventId id, const Summary *summary) {
   buffer_print(text, "event %lu: %s", id.event, status_name(summary->status));
   if (summary->status == STATUS_ERROR) {
-    buffer_print(text, " (%s in %s: %lu, limit %lu)\n", reason_name(summary->reason), reason_stage(summary->reason), summary->value, summary->limit);
+    buffer_print(text, " (%s in %s: %lu, limit %lu)\n", reason_name(summary->reason),
+                 reason_stage(summary->reason), summary->value, summary->limit);
     return;
   }
   if (summary->status == STATUS_DEGRADED)
     buffer_print(text, " (%s)", reason_name(summary->reason));
-  buffer_print(text, ", %u hits, %u tracks, %u vertices\n", summary->hits, summary->tracks, summary->vertices);
+  buffer_print(text, ", %u hits, %u tracks, %u vertices\n", summary->hits, summary->tracks,
+               summary->vertices);
 }
 
 static void print_hardest(Buffer *text, const Result *result) {
   const Tracks *tracks = &result->tables.tracks;
   const Vertices *vertices = &result->tables.vertices;
-  for (uint32_t t = 0; result->products & PRODUCT_TRACKS && t < min_u32(result->summary.tracks, SHOWN_TRACKS); t++)
-    buffer_print(text, "  track   pT %7.2f GeV  charge %+d  eta %+.3f  phi %+.3f  tip %+.4f cm  zip %+8.4f cm  %u hits\n",
-                 (double)tracks->pt[t], tracks->charge[t], (double)tracks->eta[t], (double)tracks->phi[t],
-                 (double)tracks->tip[t], (double)tracks->zip[t], tracks->hit_count[t]);
-  for (uint32_t v = 0; result->products & PRODUCT_VERTICES && v < min_u32(result->summary.vertices, SHOWN_VERTICES); v++)
-    buffer_print(text, "  vertex  z %+8.4f +- %.4f cm  %3u tracks  sum pT^2 %.1f GeV^2\n", (double)vertices->z[v],
-                 sqrt((double)vertices->var_z[v]), vertices->ndof[v] + 1, (double)vertices->sum_pt2[v]);
+  for (uint32_t t = 0; result->products & PRODUCT_TRACKS && t < min_u32(result->summary.tracks, SHOWN_TRACKS);
+       t++)
+    buffer_print(
+        text,
+        "  track   pT %7.2f GeV  charge %+d  eta %+.3f  phi %+.3f  tip %+.4f cm  zip %+8.4f cm  %u hits\n",
+        (double)tracks->pt[t], tracks->charge[t], (double)tracks->eta[t], (double)tracks->phi[t],
+        (double)tracks->tip[t], (double)tracks->zip[t], tracks->hit_count[t]);
+  for (uint32_t v = 0;
+       result->products & PRODUCT_VERTICES && v < min_u32(result->summary.vertices, SHOWN_VERTICES); v++)
+    buffer_print(text, "  vertex  z %+8.4f +- %.4f cm  %3u tracks  sum pT^2 %.1f GeV^2\n",
+                 (double)vertices->z[v], sqrt((double)vertices->var_z[v]), vertices->ndof[v] + 1,
+                 (double)vertices->sum_pt2[v]);
 }
 
 void page_add(void *context, EventId id, const Result *result) {
@@ -129,20 +137,24 @@ bool report_add(Report *report, Page *page, Error *error) {
 static void print_totals(const Report *report) {
   const Totals *totals = &report->totals;
   if (!report->options->json) {
-    printf("%lu events (%lu ok, %lu degraded, %lu error): %lu hits, %lu tracks, %lu vertices in %.3f s, %.0f events/s\n",
-           totals->events, totals->by_status[STATUS_OK], totals->by_status[STATUS_DEGRADED], totals->by_status[STATUS_ERROR],
-           totals->hits, totals->tracks, totals->vertices, report_seconds(report), report_rate(report));
+    printf("%lu events (%lu ok, %lu degraded, %lu error): %lu hits, %lu tracks, %lu vertices in %.3f s, %.0f "
+           "events/s\n",
+           totals->events, totals->by_status[STATUS_OK], totals->by_status[STATUS_DEGRADED],
+           totals->by_status[STATUS_ERROR], totals->hits, totals->tracks, totals->vertices,
+           report_seconds(report), report_rate(report));
     return;
   }
-  json_t *object = json_pack("{sI sI sI sI sf sf sI sI sI}", "events", (json_int_t)totals->events,
-                             "ok", (json_int_t)totals->by_status[STATUS_OK], "degraded", (json_int_t)totals->by_status[STATUS_DEGRADED],
-                             "error", (json_int_t)totals->by_status[STATUS_ERROR], "seconds", report_seconds(report),
+  json_t *object = json_pack("{sI sI sI sI sf sf sI sI sI}", "events", (json_int_t)totals->events, "ok",
+                             (json_int_t)totals->by_status[STATUS_OK], "degraded",
+                             (json_int_t)totals->by_status[STATUS_DEGRADED], "error",
+                             (json_int_t)totals->by_status[STATUS_ERROR], "seconds", report_seconds(report),
                              "events_per_second", report_rate(report), "hits", (json_int_t)totals->hits,
                              "tracks", (json_int_t)totals->tracks, "vertices", (json_int_t)totals->vertices);
   for (size_t stage = 0; report->stage_ns[STAGE_UNPACK] && stage < STAGE_COUNT; stage++) {
     if (stage == 0)
       json_object_set_new(object, "stage_seconds", json_object());
-    json_object_set_new(json_object_get(object, "stage_seconds"), stage_name((Stage)stage), json_real((double)report->stage_ns[stage] * 1e-9));
+    json_object_set_new(json_object_get(object, "stage_seconds"), stage_name((Stage)stage),
+                        json_real((double)report->stage_ns[stage] * 1e-9));
   }
   json_dumpf(object, stdout, JSON_REAL_PRECISION(9));
   putchar('\n');
@@ -152,8 +164,7 @@ static void print_totals(const Report *report) {
 int report_close(Report *report, int status, Error *error) {
   erase_progress(report);
   for (size_t i = 0; i < CSV_FILES; i++) {
-    Error later;
-    if (!output_close(&report->files[i], status == EX_OK ? error : &later) && status == EX_OK)
+    if (!output_finish(&report->files[i], status == EX_OK, error) && status == EX_OK)
       status = EX_IOERR;
   }
   if (status != EX_OK)

@@ -45,7 +45,8 @@ void page_free(Page *page);
 // Writes the page and clears it.
 bool report_add(Report *report, Page *page, Error *error);
 
-// Closes the files and, if `status` is EX_OK, prints the totals; otherwise the error. Returns the exit status.
+// Closes the files and, if `status` is EX_OK, prints the totals; otherwise the error. Returns the exit
+// status.
 int report_close(Report *report, int status, Error *error);
 
 #endif

@@ -69,7 +69,8 @@ static void *work(void *context) {
     Error error;
     bool done = reconstruct(runner, inputs, count, &error);
     pthread_mutex_lock(&run->lock);
-    while (run->status == EX_OK && report_is_ordered(&run->report) && run->report.totals.events != runner->first)
+    while (run->status == EX_OK && report_is_ordered(&run->report) &&
+           run->report.totals.events != runner->first)
       pthread_cond_wait(&run->turn, &run->lock);
     if (run->status == EX_OK && !(done && report_add(&run->report, &runner->page, &error))) {
       run->status = done ? EX_IOERR : EX_OSERR;
@@ -128,7 +129,8 @@ static int run_all(Run *run) {
     return EX_IOERR;
   run->report.expected = run->feed.total;
   size_t started = 1; // this thread is the first; if no more can start, fewer do the work
-  while (started < run->runner_count && pthread_create(&run->runners[started].thread, NULL, work, &run->runners[started]) == 0)
+  while (started < run->runner_count &&
+         pthread_create(&run->runners[started].thread, NULL, work, &run->runners[started]) == 0)
     started++;
   work(&run->runners[0]);
   while (--started > 0)

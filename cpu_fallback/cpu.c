@@ -28,13 +28,15 @@ typedef struct {
 
 bool isa_resolve(Isa *isa, Error *error) {
   // What -march=x86-64-v3 and -v4 add, apart from what every CPU with these has too.
-  bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("fma");
+  bool avx2 =
+      __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("fma");
   bool avx512 = avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
                 __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
   Isa best = avx512 ? ISA_AVX512 : avx2 ? ISA_AVX2 : ISA_BASELINE;
   if (*isa == ISA_AUTO)
     *isa = best;
-  return *isa <= best || fail(error, "this CPU lacks %s; the best that it has is %s", isa_names[*isa], isa_names[best]);
+  return *isa <= best ||
+         fail(error, "this CPU lacks %s; the best that it has is %s", isa_names[*isa], isa_names[best]);
 }
 
 static bool map_workspace(Mapped *mapped, Capacity capacity, const Detector *detector) {
@@ -54,7 +56,10 @@ static void unmap_workspace(Mapped *mapped) {
 }
 
 static Result reconstruct_in(Cpu *cpu, const Workspace *workspace, Input input) {
-  Event event = {.detector = cpu->detector, .memory = workspace, .input = input.bytes, .input_bytes = (uint32_t)input.size};
+  Event event = {.detector = cpu->detector,
+                 .memory = workspace,
+                 .input = input.bytes,
+                 .input_bytes = (uint32_t)input.size};
   uint64_t before = clock_ns();
   for (Step step = {0}; step.stage != STAGE_COUNT; step = step_after(step, cpu->detector->pass_count)) {
     cpu->stages[step.stage](event, step);
@@ -80,7 +85,8 @@ static Result reconstruct(Cpu *cpu, Input input) {
   return reconstruct_in(cpu, &cpu->large.workspace, input);
 }
 
-static bool cpu_run(Backend *backend, const Input *inputs, size_t count, Deliver deliver, void *context, Error *error) {
+static bool cpu_run(Backend *backend, const Input *inputs, size_t count, Deliver deliver, void *context,
+                    Error *error) {
   (void)error;
   for (size_t i = 0; i < count; i++) {
     Result result = reconstruct((Cpu *)backend, inputs[i]);
@@ -97,11 +103,14 @@ static void cpu_close(Backend *backend) {
 }
 
 Backend *cpu_open(const Detector *detector, Isa isa, Error *error) {
-  static const StageFunction *const builds[ISA_COUNT] = {NULL, cpu_stages_baseline, cpu_stages_avx2, cpu_stages_avx512};
+  static const StageFunction *const builds[ISA_COUNT] = {NULL, cpu_stages_baseline, cpu_stages_avx2,
+                                                         cpu_stages_avx512};
   if (!isa_resolve(&isa, error))
     return NULL;
   Cpu *cpu = allocate(1, sizeof *cpu);
-  *cpu = (Cpu){.backend = {.run = cpu_run, .close = cpu_close, .best_batch = 2}, .detector = detector, .stages = builds[isa]};
+  *cpu = (Cpu){.backend = {.run = cpu_run, .close = cpu_close, .best_batch = 2},
+               .detector = detector,
+               .stages = builds[isa]};
   if (!map_workspace(&cpu->regular, capacity_regular(), detector)) {
     error_set(error, "no memory for a workspace of %zu bytes", cpu->regular.bytes);
     free(cpu);

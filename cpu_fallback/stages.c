@@ -3,11 +3,11 @@
 
 #include "reco/stages.h"
 
-#define STAGE_FUNCTION(constant, name)              \
+#define STAGE_FUNCTION(constant, name)             \
   static void run_##name(Event event, Step step) { \
-    if (stage_enter(&event, step))                  \
-      stage_##name(&event, step);                   \
-    stage_leave(&event);                            \
+    if (stage_enter(&event, step))                 \
+      stage_##name(&event, step);                  \
+    stage_leave(&event);                           \
   }
 STAGES(STAGE_FUNCTION)
 

@@ -19,7 +19,8 @@ static inline uint32_t *cms_gains(Detector *detector) {
 }
 
 // Connects chip `chip` (from 1) of a link to a place on a module, whose layer must be set.
-void cms_connect_chip(Detector *detector, uint32_t fed_index, uint32_t link, uint32_t chip, uint32_t module, uint32_t place, bool masked);
+void cms_connect_chip(Detector *detector, uint32_t fed_index, uint32_t link, uint32_t chip, uint32_t module,
+                      uint32_t place, bool masked);
 
 // Reads a pixeltrack-standalone data directory.
 bool cms_read_conditions(Detector *detector, const char *folder, Sources *sources, Error *error);

@@ -40,7 +40,7 @@ static bool read_beam_spot(Detector *detector, const Buffer *file, Error *error)
   for (size_t k = 0; k < 3; k++) {
     detector->beam[k] = float_at(file, 4 * k);
     if (!(fabsf(detector->beam[k]) < 50))
-      return fail(error, "the beam spot's %c is %g cm", "xyz"[k], (double)detector->beam[k]);
+      return fail(error, "the beam spot's %c is %g cm", "xyz"[k], (double)detector -> beam[k]);
   }
   return true;
 }
@@ -70,7 +70,8 @@ static bool read_geometry(Detector *detector, const Buffer *file, Error *error) 
   if (!holds(file, HEADER_BYTES, error))
     return false;
   if (word_at(file, 16) != CMS_MODULES)
-    return fail(error, "it has %u modules, not the %d of the Phase-1 detector", word_at(file, 16), CMS_MODULES);
+    return fail(error, "it has %u modules, not the %d of the Phase-1 detector", word_at(file, 16),
+                CMS_MODULES);
   if (!holds(file, HEADER_BYTES + (size_t)MODULE_BYTES * CMS_MODULES, error))
     return false;
   for (size_t k = 0; k < 4; k++)
@@ -87,12 +88,20 @@ static bool read_geometry(Detector *detector, const Buffer *file, Error *error) 
 
 static bool read_cabling(Detector *detector, const Buffer *file, Error *error) {
   enum { SLOTS = CMS_FEDS * CMS_USED_LINKS * CMS_LINK_CHIPS, ARRAY = 4 * SLOTS };
-  enum { IDS = 3 * ARRAY, PLACES = 4 * ARRAY, MODULES = 5 * ARRAY, BAD = 6 * ARRAY, SKIP_COUNT = BAD + SLOTS + 128, SKIP = SKIP_COUNT + 4 };
+  enum {
+    IDS = 3 * ARRAY,
+    PLACES = 4 * ARRAY,
+    MODULES = 5 * ARRAY,
+    BAD = 6 * ARRAY,
+    SKIP_COUNT = BAD + SLOTS + 128,
+    SKIP = SKIP_COUNT + 4
+  };
   if (!holds(file, SKIP, error) || !holds(file, SKIP + (size_t)word_at(file, SKIP_COUNT), error))
     return false;
   uint32_t cabled = 0;
   for (size_t slot = 1; slot < SLOTS; slot++) {
-    uint32_t id = word_at(file, IDS + 4 * slot), place = word_at(file, PLACES + 4 * slot), module = word_at(file, MODULES + 4 * slot);
+    uint32_t id = word_at(file, IDS + 4 * slot), place = word_at(file, PLACES + 4 * slot),
+             module = word_at(file, MODULES + 4 * slot);
     if (id == 0 || id == 9999)
       continue;
     if (module >= CMS_MODULES || place >= CMS_MODULE_CHIPS)
@@ -100,22 +109,30 @@ static bool read_cabling(Detector *detector, const Buffer *file, Error *error) {
     uint32_t layer = cms_modules(detector)[module].frame.layer, index = (uint32_t)slot - 1;
     bool turned = layer == 0 || (layer < 4 && (id >> 2 & 0x3ff) >= 5);
     bool masked = file->bytes[BAD + slot] || (slot < word_at(file, SKIP_COUNT) && file->bytes[SKIP + slot]);
-    cms_connect_chip(detector, index / (CMS_USED_LINKS * CMS_LINK_CHIPS), index / CMS_LINK_CHIPS % CMS_USED_LINKS + 1,
-                     index % CMS_LINK_CHIPS + 1, module, turned ? place ^ 8 : place, masked);
+    cms_connect_chip(detector, index / (CMS_USED_LINKS * CMS_LINK_CHIPS),
+                     index / CMS_LINK_CHIPS % CMS_USED_LINKS + 1, index % CMS_LINK_CHIPS + 1, module,
+                     turned ? place ^ 8 : place, masked);
     cabled++;
   }
   return cabled > 0 || fail(error, "no chip is cabled");
 }
 
 static bool read_gains(Detector *detector, const Buffer *file, Error *error) {
-  enum { RANGES = 8, RANGE_BYTES = 12, SCALES = RANGES + 2000 * RANGE_BYTES, CODE_BYTES = SCALES + 40, CODES = CODE_BYTES + 4 };
+  enum {
+    RANGES = 8,
+    RANGE_BYTES = 12,
+    SCALES = RANGES + 2000 * RANGE_BYTES,
+    CODE_BYTES = SCALES + 40,
+    CODES = CODE_BYTES + 4
+  };
   if (!holds(file, CODES, error) || !holds(file, CODES + (size_t)word_at(file, CODE_BYTES), error))
     return false;
   for (size_t k = 0; k < 6; k++)
     if (!(fabsf(float_at(file, SCALES + 4 * k)) < 1e6f))
       return fail(error, "a pedestal or gain limit is %g", (double)float_at(file, SCALES + 4 * k));
   if (word_at(file, SCALES + 24) != CMS_CHIP_ROWS)
-    return fail(error, "it has gains for blocks of %u rows, not %d", word_at(file, SCALES + 24), CMS_CHIP_ROWS);
+    return fail(error, "it has gains for blocks of %u rows, not %d", word_at(file, SCALES + 24),
+                CMS_CHIP_ROWS);
   CmsCalibration *calibration = &detector->cms.calibration;
   calibration->least_pedestal = float_at(file, SCALES);
   calibration->least_gain = float_at(file, SCALES + 8);
@@ -125,8 +142,10 @@ static bool read_gains(Detector *detector, const Buffer *file, Error *error) {
   calibration->noisy_code = word_at(file, SCALES + 36);
   for (size_t m = 0; m < CMS_MODULES; m++) {
     size_t at = RANGES + m * RANGE_BYTES, first = word_at(file, at), end = word_at(file, at + 4);
-    if (word_at(file, at + 8) != CMS_COLUMNS || end > word_at(file, CODE_BYTES) || first + 4 * (size_t)CMS_COLUMNS > end)
-      return fail(error, "module %zu: bytes %zu to %zu cannot hold the gains of its %d columns", m, first, end, CMS_COLUMNS);
+    if (word_at(file, at + 8) != CMS_COLUMNS || end > word_at(file, CODE_BYTES) ||
+        first + 4 * (size_t)CMS_COLUMNS > end)
+      return fail(error, "module %zu: bytes %zu to %zu cannot hold the gains of its %d columns", m, first,
+                  end, CMS_COLUMNS);
     size_t stride = (end - first) / CMS_COLUMNS;
     for (size_t column = 0; column < CMS_COLUMNS; column++)
       cms_gains(detector)[m * CMS_COLUMNS + column] = word_at(file, CODES + first + column * stride);

@@ -6,9 +6,10 @@
 enum { LADDER_MODULES = 8, PIXEL_FEDS = 108 };
 
 static Module *place(Module *module, uint32_t layer, float r, float phi, float z) {
-  *module = (Module){.frame = {.thickness = 0.0285f, .layer = layer},
-                     .centre = {r * cosf(phi), r * sinf(phi), z},
-                     .axes = {{.errors = {0.0008f, 0.0020f, 0.0045f}}, {.errors = {0.0018f, 0.0040f, 0.0085f}}}};
+  *module =
+      (Module){.frame = {.thickness = 0.0285f, .layer = layer},
+               .centre = {r * cosf(phi), r * sinf(phi), z},
+               .axes = {{.errors = {0.0008f, 0.0020f, 0.0045f}}, {.errors = {0.0018f, 0.0040f, 0.0085f}}}};
   return module;
 }
 

@@ -43,11 +43,14 @@ static bool measure_layers(Detector *detector, Error *error) {
       enclose_module(detector, &modules[m], layer);
     layer->end_module = m;
     if (layer->first_module == m)
-      return fail(error, "layer %u of the settings has no modules, or the modules are not in the order of their layers", l);
+      return fail(
+          error,
+          "layer %u of the settings has no modules, or the modules are not in the order of their layers", l);
     if (layer->r_min < 0.1f)
       return fail(error, "layer %u comes within 1 mm of the beam", l);
   }
-  return m == detector->module_count || fail(error, "module %u is on layer %u, which the settings lack", m, modules[m].frame.layer);
+  return m == detector->module_count ||
+         fail(error, "module %u is on layer %u, which the settings lack", m, modules[m].frame.layer);
 }
 
 // Only the layers that some search looks into get an index.
@@ -75,7 +78,8 @@ static bool finish(Detector *detector, Error *error) {
   detector->column_bits = bits_for((uint32_t)detector->axes[1].pixels);
   detector->module_bits = bits_for(detector->module_count);
   detector->tracking.curvature_per_inv_pt = CURVATURE_PER_TESLA * detector->tracking.field_tesla;
-  detector->vertexing.bins = 2 * ((uint32_t)(detector->tracking.max_zip / detector->vertexing.bin_width) + VERTEX_KERNEL_BINS);
+  detector->vertexing.bins =
+      2 * ((uint32_t)(detector->tracking.max_zip / detector->vertexing.bin_width) + VERTEX_KERNEL_BINS);
   if (!measure_layers(detector, error))
     return false;
   plan_index(detector);
@@ -91,7 +95,8 @@ Detector *detector_load(const char *settings, const char *conditions, Sources *s
     ok = cms_read_conditions(detector, conditions, &read, error);
   else if (ok)
     cms_make_ideal(detector);
-  ok = ok && (finish(detector, error) || fail(error, "%s: %s", conditions ? conditions : settings, error->text));
+  ok = ok &&
+       (finish(detector, error) || fail(error, "%s: %s", conditions ? conditions : settings, error->text));
   if (ok && sources)
     *sources = read;
   else

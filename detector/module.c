@@ -23,7 +23,8 @@ void module_locate_origin(Module *module) {
 
 bool module_check(const Module *module, Error *error) {
   const float *u = module->frame.u, *v = module->frame.v;
-  if (!(fabsf(dot_product(3, u, u) - 1) < 1e-3f && fabsf(dot_product(3, v, v) - 1) < 1e-3f && fabsf(dot_product(3, u, v)) < 1e-3f))
+  if (!(fabsf(dot_product(3, u, u) - 1) < 1e-3f && fabsf(dot_product(3, v, v) - 1) < 1e-3f &&
+        fabsf(dot_product(3, u, v)) < 1e-3f))
     return fail(error, "its axes are not perpendicular unit vectors");
   if (!(dot_product(3, module->centre, module->centre) < 1e8f && fabsf(module->depth_per_reach) < 1e3f))
     return fail(error, "its position is not finite, or past 100 m");
@@ -37,4 +38,3 @@ bool module_check(const Module *module, Error *error) {
   }
   return true;
 }
-

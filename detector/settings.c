@@ -16,12 +16,13 @@ typedef struct {
   bool whole;
 } Setting;
 
-#define REAL(section, key, member, least, most) {section, key, offsetof(Detector, member), least, most, false}
-#define CUTS(name)                                                      \
-  REAL(#name, "min_pt", tracking.name.min_pt, 0.01, 100),               \
-  REAL(#name, "max_tip", tracking.name.max_tip, 0, 10),                 \
-  REAL(#name, "max_chi2_ndof", tracking.name.max_chi2_ndof, 0, 1e6),    \
-  REAL(#name, "max_score", tracking.name.max_score, 0, 1e6)
+#define REAL(section, key, member, least, most) \
+  { section, key, offsetof(Detector, member), least, most, false }
+#define CUTS(name)                                                       \
+  REAL(#name, "min_pt", tracking.name.min_pt, 0.01, 100),                \
+      REAL(#name, "max_tip", tracking.name.max_tip, 0, 10),              \
+      REAL(#name, "max_chi2_ndof", tracking.name.max_chi2_ndof, 0, 1e6), \
+      REAL(#name, "max_score", tracking.name.max_score, 0, 1e6)
 
 static const Setting detector_settings[] = {
     REAL("detector", "field_tesla", tracking.field_tesla, 0.01, 20),
@@ -69,8 +70,8 @@ const char *settings_built_in(const char *name) {
   return strcasecmp(name, "cms") == 0 ? cms_ini : NULL;
 }
 
-static bool store(const Setting *table, size_t count, bool *given, void *target, const char *section, const char *key,
-                  const char *value, Error *error) {
+static bool store(const Setting *table, size_t count, bool *given, void *target, const char *section,
+                  const char *key, const char *value, Error *error) {
   for (size_t i = 0; i < count; i++) {
     const Setting *setting = &table[i];
     if (strcmp(setting->section, section) != 0 || strcmp(setting->key, key) != 0)
@@ -126,7 +127,8 @@ static bool take_layer(Parser *parser, const char *range, const char *key, const
       parser->shape_given[l] = true;
       if (!layer->is_disk && strcasecmp(value, "barrel") != 0)
         return fail(error, "shape must be barrel or disk, not '%s'", value);
-    } else if (!store(layer_settings, COUNT_OF(layer_settings), parser->layer_given[l], layer, "layer", key, value, error)) {
+    } else if (!store(layer_settings, COUNT_OF(layer_settings), parser->layer_given[l], layer, "layer", key,
+                      value, error)) {
       return false;
     }
   }
@@ -144,7 +146,8 @@ static bool take_inward(Detector *detector, const char *key, const char *value, 
     if (!read_layer(words.of[i], &to, error))
       return false;
     if (to >= from)
-      return fail(error, "layer %u cannot lie inward of layer %u: number the layers from the beam outwards", to, from);
+      return fail(error, "layer %u cannot lie inward of layer %u: number the layers from the beam outwards",
+                  to, from);
     detector->layers[from].inward |= 1U << to;
   }
   return true;
@@ -158,7 +161,9 @@ static bool take_pair(Parser *parser, const char *pass_text, const char *value, 
   Words words;
   split(&words, value, " \t,");
   if (words.count != 4)
-    return fail(error, "a pair is four numbers, with decimal points: inner layer, outer layer, least pT, greatest |tip|");
+    return fail(
+        error,
+        "a pair is four numbers, with decimal points: inner layer, outer layer, least pT, greatest |tip|");
   SeedPair pair;
   double pass, min_pt, max_tip;
   if (!setting_number("a pass", pass_text, 1, MOST_PASSES, true, &pass, error) ||
@@ -193,7 +198,8 @@ static bool take(void *context, const char *section, const char *key, const char
     return take_inward(parser->detector, key, value, error);
   if (strncmp(section, "pass", 4) == 0 && strcmp(key, "pair") == 0)
     return take_pair(parser, section + 4, value, error);
-  return store(detector_settings, COUNT_OF(detector_settings), parser->given, parser->detector, section, key, value, error);
+  return store(detector_settings, COUNT_OF(detector_settings), parser->given, parser->detector, section, key,
+               value, error);
 }
 
 static bool check_complete(const Parser *parser, Error *error) {
@@ -211,7 +217,8 @@ static bool check_complete(const Parser *parser, Error *error) {
   }
   for (uint32_t p = 0; p < detector->seed_pair_count; p++)
     if (detector->seed_pairs[p].outer >= detector->layer_count)
-      return fail(error, "a pair names layer %u, which has no [layer] section", detector->seed_pairs[p].outer);
+      return fail(error, "a pair names layer %u, which has no [layer] section",
+                  detector->seed_pairs[p].outer);
   return detector->seed_pair_count > 0 || fail(error, "there is no [pass 1] with a pair of layers");
 }
 
@@ -220,12 +227,14 @@ bool settings_load(Detector *detector, const char *name_or_path, Error *error) {
   const char *text = settings_built_in(name_or_path);
   if (!text && access(name_or_path, F_OK) != 0)
     return fail(error, "'%s' is neither a built-in detector (cms) nor a settings file", name_or_path);
-  if (!(text ? settings_read_text(name_or_path, text, take, &parser, error) : settings_read_file(name_or_path, take, &parser, error)))
+  if (!(text ? settings_read_text(name_or_path, text, take, &parser, error)
+             : settings_read_file(name_or_path, take, &parser, error)))
     return false;
   return check_complete(&parser, error) || fail(error, "%s: %s", name_or_path, error->text);
 }
 
-static void print_settings(const Setting *table, size_t count, const void *source, const char *section, Buffer *text) {
+static void print_settings(const Setting *table, size_t count, const void *source, const char *section,
+                           Buffer *text) {
   for (size_t i = 0; i < count; i++) {
     if (strcmp(table[i].section, section) != 0)
       buffer_print(text, "\n[%s]\n", section = table[i].section);
@@ -252,6 +261,7 @@ void settings_print(const Detector *detector, Buffer *text) {
     const SeedPair *pair = &detector->seed_pairs[p];
     if (p == 0 || pair->pass != pair[-1].pass)
       buffer_print(text, "\n[pass %u]\n", pair->pass + 1);
-    buffer_print(text, "pair = %u %u %.9g %.9g\n", pair->inner, pair->outer, (double)pair->min_pt, (double)pair->max_tip);
+    buffer_print(text, "pair = %u %u %.9g %.9g\n", pair->inner, pair->outer, (double)pair->min_pt,
+                 (double)pair->max_tip);
   }
 }

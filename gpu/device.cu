@@ -13,7 +13,9 @@ static constexpr __host__ __device__ unsigned block_threads(Stage stage) {
   return stage == STAGE_FIT ? 256 : MOST_BLOCK_WARPS * WARP_THREADS;
 }
 
-template <Stage stage> static __global__ void __launch_bounds__(block_threads(stage), 1) kernel(const __grid_constant__ Launch launch, Step step) {
+template <Stage stage>
+static __global__ void __launch_bounds__(block_threads(stage), 1)
+    kernel(const __grid_constant__ Launch launch, Step step) {
   kernel_body(stage, &launch, step);
 }
 
@@ -30,7 +32,8 @@ struct DeviceStream {
 };
 
 static bool checked(cudaError_t code, const char *call, int line, Error *error) {
-  return code == cudaSuccess || fail(error, "%s: %s (%s, device.cu:%d)", cudaGetErrorName(code), cudaGetErrorString(code), call, line);
+  return code == cudaSuccess || fail(error, "%s: %s (%s, device.cu:%d)", cudaGetErrorName(code),
+                                     cudaGetErrorString(code), call, line);
 }
 
 #define CHECK(call, error) checked(call, #call, __LINE__, error)
@@ -39,10 +42,10 @@ static bool checked(cudaError_t code, const char *call, int line, Error *error) 
 #define QUEUE(stream, call) ((stream)->failed = (stream)->failed || !CHECK(call, &(stream)->failure))
 
 // For calls that release something: after a fault they fail too, and that is only worth a line.
-#define RELEASE(call)                                \
-  do {                                               \
-    Error error;                                     \
-    if (!CHECK(call, &error))                        \
+#define RELEASE(call)                               \
+  do {                                              \
+    Error error;                                    \
+    if (!CHECK(call, &error))                       \
       fprintf(stderr, "pixseed: %s\n", error.text); \
   } while (0)
 
@@ -50,7 +53,8 @@ int device_count(Error *why_none) {
   int count = 0; // left unwritten where there is no driver
   cudaError_t code = cudaGetDeviceCount(&count);
   if (code != cudaSuccess || count == 0)
-    error_set(why_none, "no CUDA device is usable: %s (%s)", cudaGetErrorString(code), cudaGetErrorName(code));
+    error_set(why_none, "no CUDA device is usable: %s (%s)", cudaGetErrorString(code),
+              cudaGetErrorName(code));
   return code == cudaSuccess ? count : 0;
 }
 
@@ -63,8 +67,11 @@ bool device_describe(int index, DeviceInfo *info, Error *error) {
   size_t total;
   int blocks_per_processor;
   // The occupancy query also fails where the binary has no code for the device.
-  if (!CHECK(cudaGetDeviceProperties(&properties, index), error) || !CHECK(cudaMemGetInfo(&info->free_bytes, &total), error) ||
-      !CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_per_processor, kernel<STAGE_SEED>, block_threads(STAGE_SEED), 0), error))
+  if (!CHECK(cudaGetDeviceProperties(&properties, index), error) ||
+      !CHECK(cudaMemGetInfo(&info->free_bytes, &total), error) ||
+      !CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_per_processor, kernel<STAGE_SEED>,
+                                                           block_threads(STAGE_SEED), 0),
+             error))
     return false;
   snprintf(info->name, sizeof info->name, "%s", properties.name);
   info->resident_blocks = static_cast<uint32_t>(properties.multiProcessorCount * blocks_per_processor);
@@ -133,7 +140,8 @@ void device_launch(DeviceStream *stream, Launch launch, Step step) {
   void *arguments[] = {&launch, &step};
   if (stream->launches == 0)
     QUEUE(stream, cudaEventRecord(stream->marks[0], stream->stream));
-  QUEUE(stream, cudaLaunchKernel(kernels[step.stage], dim3(launch.events), dim3(block_threads(step.stage)), arguments, 0, stream->stream));
+  QUEUE(stream, cudaLaunchKernel(kernels[step.stage], dim3(launch.events), dim3(block_threads(step.stage)),
+                                 arguments, 0, stream->stream));
   stream->stages[stream->launches++] = step.stage;
   QUEUE(stream, cudaEventRecord(stream->marks[stream->launches], stream->stream));
 }

@@ -69,11 +69,14 @@ static size_t bench_layout(Bench *bench, Capacity capacity, const Detector *dete
   return carver.end;
 }
 
-static bool bench_open(Bench *bench, const Gpu *gpu, Capacity capacity, const Detector *detector, Error *error) {
-  size_t outputs_bytes = bench->slots * sizeof(LaunchOutput), inputs_bytes = bench->slots * sizeof(LaunchInput);
+static bool bench_open(Bench *bench, const Gpu *gpu, Capacity capacity, const Detector *detector,
+                       Error *error) {
+  size_t outputs_bytes = bench->slots * sizeof(LaunchOutput),
+         inputs_bytes = bench->slots * sizeof(LaunchInput);
   if (!(bench->stream = device_stream_open(error)) ||
       !(bench->memory = device_allocate(bench_layout(bench, capacity, detector, NULL), error)) ||
-      !(bench->pinned = device_allocate_pinned(outputs_bytes + inputs_bytes + 4 * (size_t)bench->launch.word_room, error)))
+      !(bench->pinned = device_allocate_pinned(
+            outputs_bytes + inputs_bytes + 4 * (size_t)bench->launch.word_room, error)))
     return false;
   bench->launch.detector = gpu->detector;
   bench->launch.outputs = bench->pinned;
@@ -81,7 +84,8 @@ static bool bench_open(Bench *bench, const Gpu *gpu, Capacity capacity, const De
   bench->launch.words = (uint32_t *)((char *)bench->inputs + inputs_bytes);
   Workspace *workspaces = allocate(bench->slots, sizeof *workspaces);
   bench_layout(bench, capacity, detector, workspaces);
-  device_upload(bench->stream, (void *)bench->launch.workspaces, workspaces, bench->slots * sizeof *workspaces);
+  device_upload(bench->stream, (void *)bench->launch.workspaces, workspaces,
+                bench->slots * sizeof *workspaces);
   bool ok = device_wait(bench->stream, NULL, error);
   free(workspaces);
   return ok;
@@ -98,7 +102,8 @@ static void bench_close(Bench *bench) {
 }
 
 // Copies the inputs up, with one copy for those that follow each other in memory, and runs every stage.
-static bool bench_run(Bench *bench, const Gpu *gpu, const Input *inputs, uint32_t count, uint64_t *stage_ns, Error *error) {
+static bool bench_run(Bench *bench, const Gpu *gpu, const Input *inputs, uint32_t count, uint64_t *stage_ns,
+                      Error *error) {
   uint64_t at = 0;
   for (uint32_t i = 0, first = 0; i < count; i++) {
     bench->inputs[i] = (LaunchInput){at, (uint32_t)inputs[i].size, inputs[i].products};
@@ -117,7 +122,7 @@ static bool bench_run(Bench *bench, const Gpu *gpu, const Input *inputs, uint32_
   return device_wait(bench->stream, stage_ns, error);
 }
 
-#define VIEW_COLUMN(table, type, name)        \
+#define VIEW_COLUMN(table, type, name)      \
   result.tables.table.name = (type *)words; \
   words += result.summary.table;
 #define VIEW_TABLE(Type, table, COLUMNS, table_products) \
@@ -165,7 +170,8 @@ static uint32_t bench_takes(const Bench *bench, const Input *inputs, size_t coun
   return taken;
 }
 
-static bool stream_run(Backend *backend, const Input *inputs, size_t count, Deliver deliver, void *context, Error *error) {
+static bool stream_run(Backend *backend, const Input *inputs, size_t count, Deliver deliver, void *context,
+                       Error *error) {
   Stream *stream = (Stream *)backend;
   Bench *bench = &stream->bench;
   Receiver receiver = {deliver, context};
@@ -197,34 +203,44 @@ static void stream_close(Backend *backend) {
 
 static Bench regular_bench(uint32_t slots) {
   // Two slots' worth more lets a small batch hold an event well above the average.
-  return (Bench){.slots = slots, .raw_room = (slots + 2) * (size_t)RAW_BYTES_PER_EVENT, .launch.word_room = (slots + 2) * WORDS_PER_EVENT};
+  return (Bench){.slots = slots,
+                 .raw_room = (slots + 2) * (size_t)RAW_BYTES_PER_EVENT,
+                 .launch.word_room = (slots + 2) * WORDS_PER_EVENT};
 }
 
 // Enough events in each stream to fill the device, so that another stream's copies cost no time; or as many
 // as the memory allows.
-static bool plan_slots(Gpu *gpu, const Detector *detector, GpuOptions options, uint32_t *slots, Error *error) {
+static bool plan_slots(Gpu *gpu, const Detector *detector, GpuOptions options, uint32_t *slots,
+                       Error *error) {
   Bench one = regular_bench(1);
   size_t slot_bytes = bench_layout(&one, capacity_regular(), detector, NULL);
   size_t fixed = detector->bytes + bench_layout(&gpu->large, capacity_large(), detector, NULL);
-  size_t allowed = (size_t)((double)gpu->info.free_bytes * options.memory_share), least = fixed + options.streams * slot_bytes;
+  size_t allowed = (size_t)((double)gpu->info.free_bytes * options.memory_share),
+         least = fixed + options.streams * slot_bytes;
   if (allowed < least)
-    return fail(error, "%u streams need %zu MB, and --gpu-memory allows %zu MB", options.streams, least >> 20, allowed >> 20);
-  *slots = min_u32(min_u32(max_u32(gpu->info.resident_blocks, 1), MOST_BATCH), (uint32_t)((allowed - fixed) / slot_bytes / options.streams));
+    return fail(error, "%u streams need %zu MB, and --gpu-memory allows %zu MB", options.streams, least >> 20,
+                allowed >> 20);
+  *slots = min_u32(min_u32(max_u32(gpu->info.resident_blocks, 1), MOST_BATCH),
+                   (uint32_t)((allowed - fixed) / slot_bytes / options.streams));
   return true;
 }
 
 static bool reserve(Gpu *gpu, const Detector *detector, GpuOptions options, Error *error) {
   Summary most_rows = layout_most_rows(capacity_large(), detector);
-  gpu->large = (Bench){.slots = 1, .raw_room = MOST_INPUT_BYTES, .launch.word_room = launch_output_words(&most_rows, PRODUCT_ALL)};
+  gpu->large = (Bench){.slots = 1,
+                       .raw_room = MOST_INPUT_BYTES,
+                       .launch.word_room = launch_output_words(&most_rows, PRODUCT_ALL)};
   uint32_t slots;
   if (!device_select(gpu->device, error) || !device_describe(gpu->device, &gpu->info, error) ||
-      !plan_slots(gpu, detector, options, &slots, error) || !(gpu->detector = device_allocate(detector->bytes, error)) ||
+      !plan_slots(gpu, detector, options, &slots, error) ||
+      !(gpu->detector = device_allocate(detector->bytes, error)) ||
       !bench_open(&gpu->large, gpu, capacity_large(), detector, error))
     return false;
   device_upload(gpu->large.stream, gpu->detector, detector, detector->bytes);
   bool ok = device_wait(gpu->large.stream, NULL, error);
   for (unsigned i = 0; ok && i < options.streams; i++) {
-    gpu->streams[i] = (Stream){{.run = stream_run, .close = stream_close, .best_batch = slots}, gpu, regular_bench(slots)};
+    gpu->streams[i] =
+        (Stream){{.run = stream_run, .close = stream_close, .best_batch = slots}, gpu, regular_bench(slots)};
     ok = bench_open(&gpu->streams[i].bench, gpu, capacity_regular(), detector, error);
   }
   return ok;
@@ -232,7 +248,10 @@ static bool reserve(Gpu *gpu, const Detector *detector, GpuOptions options, Erro
 
 Gpu *gpu_open(int device, const Detector *detector, GpuOptions options, Error *error) {
   Gpu *gpu = allocate(1, sizeof *gpu);
-  *gpu = (Gpu){.device = device, .pass_count = detector->pass_count, .streams = allocate(options.streams, sizeof(Stream)), .stream_count = options.streams};
+  *gpu = (Gpu){.device = device,
+               .pass_count = detector->pass_count,
+               .streams = allocate(options.streams, sizeof(Stream)),
+               .stream_count = options.streams};
   pthread_mutex_init(&gpu->large_lock, NULL);
   if (reserve(gpu, detector, options, error))
     return gpu;

@@ -7,12 +7,13 @@
 #include "reco/stages.h"
 
 RECO_FN uint32_t *export_column(uint32_t *words, const void *column, uint32_t rows) {
-  FOR_EACH(row, rows)
+  FOR_EACH (row, rows)
     words[row] = load_unaligned32((const uint8_t *)column + 4 * (size_t)row);
   return words + rows;
 }
 
-#define EXPORT_COLUMN(table, type, name) words = export_column(words, event->memory->tables.table.name, summary->table);
+#define EXPORT_COLUMN(table, type, name) \
+  words = export_column(words, event->memory->tables.table.name, summary->table);
 #define EXPORT_TABLE(Type, table, COLUMNS, table_products) \
   if (table_wanted(table_products, products)) {            \
     COLUMNS(EXPORT_COLUMN)                                 \
@@ -24,7 +25,8 @@ RECO_FN void export_event(const Launch *launch, uint32_t index, const Event *eve
   uint32_t products = launch->inputs[index].products;
   BLOCK_SCRATCH(uint32_t, first_word);
   if (once_per_block()) {
-    uint32_t needed = launch_output_words(summary, products), first = atomic_add32(launch->words_taken, needed);
+    uint32_t needed = launch_output_words(summary, products),
+             first = atomic_add32(launch->words_taken, needed);
     *first_word = first + needed <= launch->word_room ? first : NONE;
     LaunchOutput output = {*summary, *first_word};
     launch->outputs[index] = output;
@@ -44,7 +46,7 @@ RECO_FN void export_event(const Launch *launch, uint32_t index, const Event *eve
 RECO_FN void kernel_body(Stage stage, const Launch *launch, Step step) {
   if (stage == STAGE_UNPACK && once_per_grid())
     *launch->words_taken = 0;
-  FOR_BLOCKS(index, launch->events, 1) {
+  FOR_BLOCKS (index, launch->events, 1) {
     Event event;
     event.detector = launch->detector;
     event.memory = &launch->workspaces[index];

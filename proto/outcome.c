@@ -25,14 +25,14 @@ const char *reason_stage(uint32_t reason) {
   return reason < REASON_COUNT ? stages[reason] : "unknown";
 }
 
-#define ENCODE_COLUMN(table, type, name)     \
+#define ENCODE_COLUMN(table, type, name)  \
   table.name = result->tables.table.name; \
   table.n_##name = summary->table;
-#define ENCODE_TABLE(Type, table, COLUMNS, table_products)            \
-  Pixseed__##Type table;                                              \
-  pixseed__##table##__init(&table);                                   \
-  COLUMNS(ENCODE_COLUMN)                                              \
-  event.table##_count = summary->table;                               \
+#define ENCODE_TABLE(Type, table, COLUMNS, table_products) \
+  Pixseed__##Type table;                                   \
+  pixseed__##table##__init(&table);                        \
+  COLUMNS(ENCODE_COLUMN)                                   \
+  event.table##_count = summary->table;                    \
   event.table = table_wanted(table_products, result->products) ? &table : NULL;
 
 size_t outcome_encode(EventId id, const Result *result, uint8_t *bytes, size_t room) {
@@ -72,7 +72,7 @@ static bool track_hits_resolve(const Result *result) {
   return total == result->summary.track_hits && !wild;
 }
 
-#define DECODE_COLUMN(table, type, name)             \
+#define DECODE_COLUMN(table, type, name)          \
   result->tables.table.name = event->table->name; \
   whole &= event->table->n_##name == event->table##_count;
 #define DECODE_TABLE(Type, table, COLUMNS, table_products) \
@@ -85,8 +85,12 @@ static bool track_hits_resolve(const Result *result) {
   }
 
 static bool view_event(const Pixseed__Event *event, Result *result) {
-  *result = (Result){.summary = {.status = event->status, .reason = event->reason, .value = event->value, .limit = event->limit,
-                                 .fragments = event->fragments, .pixels = event->pixels},
+  *result = (Result){.summary = {.status = event->status,
+                                 .reason = event->reason,
+                                 .value = event->value,
+                                 .limit = event->limit,
+                                 .fragments = event->fragments,
+                                 .pixels = event->pixels},
                      .products = PRODUCT_ALL};
   bool whole = result->summary.status >= STATUS_OK && result->summary.status <= STATUS_ERROR;
   RESULT_TABLES(DECODE_TABLE)
@@ -97,7 +101,8 @@ static bool pass_events(const Pixseed__Outcome *outcome, EventHandler handler, v
   if (!outcome || outcome->version == 0)
     return fail(error, "a result is not an Outcome message");
   if (outcome->version != WIRE_VERSION)
-    return fail(error, "a result has version %u, and this release reads version %d", outcome->version, WIRE_VERSION);
+    return fail(error, "a result has version %u, and this release reads version %d", outcome->version,
+                WIRE_VERSION);
   for (size_t i = 0; i < outcome->n_events; i++) {
     const Pixseed__Event *event = outcome->events[i];
     Result result;
@@ -112,7 +117,8 @@ bool outcome_decode(const uint8_t *bytes, size_t size, EventHandler handler, voi
   size_t room = 8 * size + 4096; // empty tables grow the most; what is not used is never touched
   void *memory = reallocate(NULL, room, 1);
   Arena arena;
-  bool ok = pass_events(pixseed__outcome__unpack(arena_start(&arena, memory, room), size, bytes), handler, context, error);
+  bool ok = pass_events(pixseed__outcome__unpack(arena_start(&arena, memory, room), size, bytes), handler,
+                        context, error);
   free(memory);
   return ok;
 }

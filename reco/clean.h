@@ -28,13 +28,13 @@ RECO_FN uint32_t clean_candidates(const Event *event, uint32_t first, uint32_t l
   const Workspace *memory = event->memory;
   const uint8_t *lengths = memory->chain_lengths + first;
   uint8_t *flags = memory->flags;
-  FOR_VECTOR(i, event->progress.chains - first)
+  FOR_VECTOR (i, event->progress.chains - first)
     flags[i] = lengths[i] == length;
   uint32_t count = block_select(flags, event->progress.chains - first, memory->sublist);
-  FOR_EACH(i, count)
+  FOR_EACH (i, count)
     flags[i] = clean_is_free(memory, first + memory->sublist[i], length);
   count = block_select(flags, count, memory->list);
-  FOR_EACH(i, count)
+  FOR_EACH (i, count)
     memory->list[i] = first + memory->sublist[memory->list[i]];
   block_barrier(); // another thread may fit a candidate
   return count;
@@ -44,7 +44,7 @@ RECO_FN uint32_t clean_candidates(const Event *event, uint32_t first, uint32_t l
 RECO_FN void clean_score_by_vertices(const Event *event, uint32_t count) {
   const Workspace *memory = event->memory;
   const Tracking *tracking = &event->detector->tracking;
-  FOR_EACH(i, count) {
+  FOR_EACH (i, count) {
     Fit *fit = &memory->fits[i];
     if (fit->score == SCORE_REJECTED)
       continue;
@@ -61,15 +61,16 @@ RECO_FN uint64_t clean_rank(const Workspace *memory, uint32_t candidate) {
 // Each hit goes to the best of the `count` contenders in sublist. Those who get enough become tracks.
 RECO_FN void clean_round(Event *event, uint32_t length, uint32_t count) {
   const Workspace *memory = event->memory;
-  FOR_EACH(i, count)
+  FOR_EACH (i, count)
     for (uint32_t k = 0; k < length; k++)
       memory->claims[memory->chains[memory->list[memory->sublist[i]]].hits[k]] = UINT64_MAX;
   block_barrier(); // claims start from nothing
-  FOR_EACH(i, count)
+  FOR_EACH (i, count)
     for (uint32_t k = 0; k < length; k++)
-      atomic_min64(&memory->claims[memory->chains[memory->list[memory->sublist[i]]].hits[k]], clean_rank(memory, memory->sublist[i]));
+      atomic_min64(&memory->claims[memory->chains[memory->list[memory->sublist[i]]].hits[k]],
+                   clean_rank(memory, memory->sublist[i]));
   block_barrier(); // all claims are in before any is judged
-  FOR_EACH(i, count) {
+  FOR_EACH (i, count) {
     const uint32_t *hits = memory->chains[memory->list[memory->sublist[i]]].hits;
     uint32_t lost = 0;
     for (uint32_t k = 0; k < length; k++)
@@ -77,7 +78,7 @@ RECO_FN void clean_round(Event *event, uint32_t length, uint32_t count) {
     memory->flags[i] = lost <= clean_most_shared(length);
   }
   uint32_t winners = block_select(memory->flags, count, memory->winners);
-  FOR_EACH(w, winners) {
+  FOR_EACH (w, winners) {
     uint32_t candidate = memory->sublist[memory->winners[w]];
     Track track = {memory->fits[candidate], memory->chains[memory->list[candidate]], length};
     memory->tracks[event->progress.summary.tracks + w] = track;
@@ -96,8 +97,9 @@ RECO_FN void clean_choose(Event *event, uint32_t first, uint32_t length) {
   if (length == 3)
     clean_score_by_vertices(event, count);
   for (uint32_t round = 0; round < CLEAN_ROUNDS && count > 0; round++) {
-    FOR_EACH(i, count)
-      memory->flags[i] = (memory->fits[i].score != SCORE_REJECTED) & (round == 0 || clean_is_free(memory, memory->list[i], length));
+    FOR_EACH (i, count)
+      memory->flags[i] = (memory->fits[i].score != SCORE_REJECTED) &
+                         (round == 0 || clean_is_free(memory, memory->list[i], length));
     clean_round(event, length, block_select(memory->flags, count, memory->sublist));
   }
 }
@@ -106,7 +108,8 @@ RECO_FN bool tracks_are_twins(const Fit *a, const Fit *b, float max_chi2) {
   return square(wrap_angle(a->phi - b->phi)) / (a->var_phi + b->var_phi) +
              square(a->inv_pt - b->inv_pt) / (a->var_inv_pt + b->var_inv_pt) +
              square(a->cot_theta - b->cot_theta) / (a->var_cot_theta + b->var_cot_theta) +
-             square(a->zip - b->zip) / (a->var_zip + b->var_zip) < max_chi2;
+             square(a->zip - b->zip) / (a->var_zip + b->var_zip) <
+         max_chi2;
 }
 
 // Where modules overlap, one particle can leave two tracks with no hit in common. Flags the tracks that have
@@ -116,12 +119,12 @@ RECO_FN void clean_flag_unique(const Event *event) {
   const Track *tracks = memory->tracks;
   uint32_t count = event->progress.summary.tracks;
   float max_chi2 = event->detector->tracking.twin_chi2;
-  FOR_EACH(t, count) {
+  FOR_EACH (t, count) {
     memory->keys[t] = (uint64_t)float_order(tracks[t].fit.cot_theta) << 32 | t;
     memory->flags[t] = 1;
   }
   const uint64_t *keys = block_sort(memory->keys, memory->spare_keys, count, 32, 32);
-  FOR_EACH(i, count) {
+  FOR_EACH (i, count) {
     const Fit *fit = &tracks[(uint32_t)keys[i]].fit;
     for (uint32_t j = (uint32_t)i + 1; j < min_u32((uint32_t)i + 1 + CLEAN_TWIN_REACH, count); j++) {
       const Fit *other = &tracks[(uint32_t)keys[j]].fit;
@@ -138,10 +141,10 @@ RECO_FN void clean_twins(Event *event) {
   const Workspace *memory = event->memory;
   clean_flag_unique(event);
   uint32_t count = block_select(memory->flags, event->progress.summary.tracks, memory->list);
-  FOR_EACH(t, count)
+  FOR_EACH (t, count)
     memory->spare_tracks[t] = memory->tracks[memory->list[t]];
   block_barrier(); // every track is read before any is overwritten
-  FOR_EACH(t, count)
+  FOR_EACH (t, count)
     memory->tracks[t] = memory->spare_tracks[t];
   block_barrier(); // other threads read the tracks
   event->progress.summary.tracks = count;

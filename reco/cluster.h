@@ -7,7 +7,7 @@
 
 enum {
   CLUSTER_LOOK_BACK = 8, // how many earlier pixels the vector pass examines
-  CLUSTER_FAR = 8191,    // gaps saturate here, so that CLUSTER_LOOK_BACK of them add up in 16 bits
+  CLUSTER_FAR = 4095,    // gaps saturate here, so that CLUSTER_LOOK_BACK of them add up in 16 bits
 };
 
 typedef struct {
@@ -18,15 +18,16 @@ typedef struct {
 
 // Sorts the items, and returns how many pixels equal the one before.
 RECO_FN uint32_t cluster_sort(const Event *event, SortedPixels *pixels, uint32_t items) {
-  uint64_t *sorted = block_sort(pixels->items, pixels->spare, items, PIXEL_KEY_SHIFT, pixel_key_bits(event->detector));
+  uint64_t *sorted =
+      block_sort(pixels->items, pixels->spare, items, PIXEL_KEY_SHIFT, pixel_key_bits(event->detector));
   pixels->spare = sorted == pixels->items ? pixels->spare : pixels->items;
   pixels->items = sorted;
   pixels->count = items_lower_bound(sorted, 0, items, first_note_item(event->detector));
   uint16_t *gaps = pixels->gaps;
   uint32_t repeats = 0;
-  FOR_EACH(i, CLUSTER_LOOK_BACK + 1)
+  FOR_EACH (i, CLUSTER_LOOK_BACK + 1)
     *(gaps - i) = CLUSTER_FAR;
-  FOR_VECTOR(i, max_u32(pixels->count, 1) - 1) {
+  FOR_VECTOR (i, max_u32(pixels->count, 1) - 1) {
     uint64_t gap = (sorted[i + 1] >> PIXEL_KEY_SHIFT) - (sorted[i] >> PIXEL_KEY_SHIFT);
     uint32_t near = (int64_t)gap < CLUSTER_FAR ? (uint32_t)gap : (uint32_t)CLUSTER_FAR;
     gaps[i + 1] = (uint16_t)near;
@@ -38,28 +39,32 @@ RECO_FN uint32_t cluster_sort(const Event *event, SortedPixels *pixels, uint32_t
 // Every copy of a repeated pixel becomes a note: no rule for keeping one is both fair and free of order.
 RECO_FN void cluster_drop_repeats(const Detector *detector, const SortedPixels *pixels) {
   uint32_t module_shift = PIXEL_KEY_SHIFT + detector->row_bits + detector->column_bits;
-  FOR_EACH(i, pixels->count)
+  FOR_EACH (i, pixels->count)
     if (pixels->gaps[i] == 0 || (i + 1 < pixels->count && pixels->gaps[i + 1] == 0))
-      pixels->items[i] = first_note_item(detector) | note_payload(REASON_REPEATED_PIXEL, (uint32_t)(pixels->items[i] >> module_shift));
+      pixels->items[i] = first_note_item(detector) |
+                         note_payload(REASON_REPEATED_PIXEL, (uint32_t)(pixels->items[i] >> module_shift));
 }
 
 // Points each pixel at one earlier neighbour, or at itself. That is enough unless the pixel joins two
 // neighbours that do not touch each other, or its neighbours may lie further back; such pixels are flagged.
-RECO_FN void cluster_link(const SortedPixels *pixels, uint16_t column_step, uint32_t *parents, uint8_t *flags) {
+RECO_FN void cluster_link(const SortedPixels *pixels, int16_t column_step, uint32_t *parents,
+                          uint8_t *flags) {
   const uint16_t *gaps = pixels->gaps;
-  uint16_t above = column_step - 1, below = column_step + 1; // key distances to the previous column's rows
-  FOR_VECTOR(i, pixels->count) {
-    uint16_t distance = 0, before_above = 0, up_to_above = 0, up_to_level = 0, up_to_below = 0;
-    FOR_UNROLLED(back, CLUSTER_LOOK_BACK) {
-      distance += *(gaps + i - back);
-      before_above += distance < above;
-      up_to_above += distance <= above;
-      up_to_level += distance <= column_step;
-      up_to_below += distance <= below;
+  int16_t above = (int16_t)(column_step - 1),
+          below = (int16_t)(column_step + 1); // key distances to the previous column's rows
+  FOR_VECTOR (i, pixels->count) {
+    int16_t distance = 0, before_above = 0, up_to_above = 0, up_to_level = 0, up_to_below = 0;
+    FOR_UNROLLED (back, CLUSTER_LOOK_BACK) {
+      distance = (int16_t)(distance + *(gaps + i - back));
+      before_above = (int16_t)(before_above + (distance < above));
+      up_to_above = (int16_t)(up_to_above + (distance <= above));
+      up_to_level = (int16_t)(up_to_level + (distance <= column_step));
+      up_to_below = (int16_t)(up_to_below + (distance <= below));
     }
     bool has_under = gaps[i] == 1;
     uint16_t steps = up_to_below != before_above ? (uint16_t)(before_above + 1) : (uint16_t)has_under;
-    bool bridges = (up_to_above != before_above) & (up_to_level == up_to_above) & (has_under | (up_to_below != up_to_level));
+    bool bridges = (up_to_above != before_above) & (up_to_level == up_to_above) &
+                   (has_under | (up_to_below != up_to_level));
     parents[i] = (uint32_t)i - steps;
     flags[i] = bridges | (distance < below);
   }
@@ -89,7 +94,8 @@ RECO_FN void cluster_join(uint32_t *parents, uint32_t a, uint32_t b) {
 }
 
 // Joins a pixel with all its neighbours from `columns_back` columns earlier, up to `rows` rows away.
-RECO_FN void cluster_join_column(const uint64_t *items, uint32_t *parents, uint32_t pixel, uint64_t key_step, uint32_t rows) {
+RECO_FN void cluster_join_column(const uint64_t *items, uint32_t *parents, uint32_t pixel, uint64_t key_step,
+                                 uint32_t rows) {
   uint64_t key = items[pixel] >> PIXEL_KEY_SHIFT;
   if (key + rows < key_step)
     return;
@@ -112,28 +118,29 @@ RECO_FN void pixel_edges(uint64_t item, uint32_t row_bits, uint32_t *edges) {
 }
 
 // Finds each cluster's extent and charge, and then the charge on each of its four edges.
-RECO_FN void cluster_measure(const Event *event, const SortedPixels *pixels, const uint32_t *parents, uint32_t *labels) {
+RECO_FN void cluster_measure(const Event *event, const SortedPixels *pixels, const uint32_t *parents,
+                             uint32_t *labels) {
   const uint64_t *items = pixels->items;
   Cluster *clusters = event->memory->clusters;
   uint64_t *charges = event->memory->cluster_charges;
   uint32_t row_bits = event->detector->row_bits;
-  FOR_EACH(i, pixels->count) {
+  FOR_EACH (i, pixels->count) {
     uint32_t ancestor = parents[i], label, edges[4];
     while ((label = relaxed_load32(&labels[ancestor])) == NONE)
       ancestor = parents[ancestor];
     relaxed_store32(&labels[i], label);
     uint64_t item = items[i];
     pixel_edges(item, row_bits, edges);
-    FOR_UNROLLED(k, 4)
+    FOR_UNROLLED (k, 4)
       atomic_max32(&clusters[label].edges[k], edges[k]);
     atomic_add64(&charges[label], item & PIXEL_MOST_CHARGE);
   }
   block_barrier(); // the extents are final before anything is compared with them
-  FOR_EACH(i, pixels->count) {
+  FOR_EACH (i, pixels->count) {
     Cluster *cluster = &clusters[labels[i]];
     uint32_t edges[4], charge = (uint32_t)items[i] & PIXEL_MOST_CHARGE;
     pixel_edges(items[i], row_bits, edges);
-    FOR_UNROLLED(k, 4)
+    FOR_UNROLLED (k, 4)
       atomic_add32(&cluster->edge_charges[k], edges[k] == cluster->edges[k] ? charge : 0);
   }
   block_barrier(); // and the edge charges before hits are made of them
@@ -154,22 +161,22 @@ RECO_FN uint32_t cluster_pixels(Event *event, uint32_t items) {
   uint32_t *parents = (uint32_t *)pixels.spare, *labels = parents + count, *list = memory->pixel_list;
   uint8_t *flags = memory->pixel_flags;
   uint16_t column_step = (uint16_t)(1U << event->detector->row_bits);
-  cluster_link(&pixels, column_step, parents, flags);
-  FOR_EACH(k, block_select(flags, count, list)) {
+  cluster_link(&pixels, (int16_t)column_step, parents, flags);
+  FOR_EACH (k, block_select(flags, count, list)) {
     uint32_t pixel = list[k];
     if (pixels.gaps[pixel] == 1)
       cluster_join(parents, pixel, pixel - 1);
     cluster_join_column(pixels.items, parents, pixel, column_step, 1);
   }
   block_barrier(); // all joins are made before the roots are counted
-  FOR_VECTOR(i, count) {
+  FOR_VECTOR (i, count) {
     flags[i] = parents[i] == (uint32_t)i;
     labels[i] = NONE;
   }
   uint32_t clusters = block_select(flags, count, list);
   if (!event_within(event, REASON_TOO_MANY_CLUSTERS, clusters, memory->capacity.clusters))
     return 0;
-  FOR_EACH(c, clusters) {
+  FOR_EACH (c, clusters) {
     labels[list[c]] = (uint32_t)c;
     memset(&memory->clusters[c], 0, sizeof(Cluster));
     memory->cluster_charges[c] = 0;

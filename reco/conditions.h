@@ -6,7 +6,13 @@
 
 #include "reco/maths.h"
 
-enum { MOST_LAYERS = 32, MOST_SEED_PAIRS = 128, MOST_PASSES = 8, MOST_TRACK_HITS = 8 };
+enum {
+  MOST_MODULES = 1 << 16,
+  MOST_LAYERS = 32,
+  MOST_SEED_PAIRS = 128,
+  MOST_PASSES = 8,
+  MOST_TRACK_HITS = 8
+};
 
 // What turns a cluster's extent and charges into a position along one side of a module.
 typedef struct {
@@ -41,8 +47,8 @@ typedef struct {
   uint32_t is_disk;
   uint32_t inward; // bit l: a track's next hit towards the beam may lie on layer l
   uint32_t min_charge;
-  float material;  // radiation lengths at normal incidence
-  float max_dphi;  // the widest half-window that a search on this layer may use
+  float material;                   // radiation lengths at normal incidence
+  float max_dphi;                   // the widest half-window that a search on this layer may use
   float r_min, r_max, z_min, z_max; // the box around its sensors, relative to the beam
   // The search index (index.h): cells of `strips` in azimuth by `bins` in z, or in r on a disk.
   uint32_t strips, bins, first_cell;
@@ -105,8 +111,8 @@ typedef struct {
 } CmsReadout;
 
 typedef struct {
-  uint64_t bytes;                  // of the whole block
-  uint64_t modules_at, gains_at;   // where the tables start in it
+  uint64_t bytes;                // of the whole block
+  uint64_t modules_at, gains_at; // where the tables start in it
   uint32_t module_count, layer_count, seed_pair_count, pass_count, cell_count;
   uint32_t row_bits, column_bits, module_bits; // of a pixel's key (pixel.h)
   float beam[3];
@@ -115,6 +121,7 @@ typedef struct {
   SeedPair seed_pairs[MOST_SEED_PAIRS];
   Tracking tracking;
   Vertexing vertexing;
+  uint32_t dead_modules[MOST_MODULES / 32];
   CmsReadout cms;
 } Detector;
 
@@ -125,6 +132,10 @@ RECO_FN const Module *detector_modules(const Detector *detector) {
 // One word for each column of each module: the gain and pedestal codes of its lower and its upper half.
 RECO_FN const uint32_t *detector_gains(const Detector *detector) {
   return (const uint32_t *)((const char *)detector + detector->gains_at);
+}
+
+RECO_FN bool detector_module_is_dead(const Detector *detector, uint32_t module) {
+  return detector->dead_modules[module / 32] >> module % 32 & 1;
 }
 
 RECO_FN uint32_t cms_chip_slot(uint32_t fed_index, uint32_t link, uint32_t chip) {

@@ -9,13 +9,12 @@ RECO_FN float greatest_turn(const Tracking *tracking, float min_pt) {
   return 0.5f * tracking->curvature_per_inv_pt / min_pt;
 }
 
-// Appends (outer hit, inner hit) for `count` outer hits, at most a tile, from `first_hit` on.
-RECO_FN bool doublets_find(Event *event, Windows *windows, SeedPair pair, uint32_t first_hit, uint32_t count, Pairs *doublets) {
+RECO_FN void doublet_windows(const Event *event, Windows *windows, Target target, float min_pt,
+                             uint32_t first_hit, uint32_t count) {
   const Point *points = event->memory->points + first_hit;
   const uint8_t *used = event->memory->used + first_hit;
-  Target target = target_of(&event->detector->layers[pair.inner]);
-  float max_zip = event->detector->tracking.max_zip, turn = greatest_turn(&event->detector->tracking, pair.min_pt);
-  FOR_VECTOR(i, count) {
+  float max_zip = event->detector->tracking.max_zip, turn = greatest_turn(&event->detector->tracking, min_pt);
+  FOR_VECTOR (i, count) {
     // The wedge from the outer hit to both ends of the luminous region.
     Point outer = points[i];
     float inverse_r = 1.0f / outer.r;
@@ -23,6 +22,16 @@ RECO_FN bool doublets_find(Event *event, Windows *windows, SeedPair pair, uint32
     Interval radii = wedge_radii(wedge, target, outer.r);
     window_set(windows, i, target, wedge, radii, outer.phi, turn * (outer.r - radii.low), !used[i]);
   }
+}
+
+// Appends (outer hit, inner hit) for `count` outer hits, at most a tile, from `first_hit` on.
+RECO_FN bool doublets_find(Event *event, Windows *windows, SeedPair pair, uint32_t first_hit, uint32_t count,
+                           Pairs *doublets) {
+  const Layer *inner = &event->detector->layers[pair.inner];
+  if (inner->is_disk)
+    doublet_windows(event, windows, target_of(inner, true), pair.min_pt, first_hit, count);
+  else
+    doublet_windows(event, windows, target_of(inner, false), pair.min_pt, first_hit, count);
   return search(event, windows, count, first_hit, doublets);
 }
 

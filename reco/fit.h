@@ -30,26 +30,31 @@ RECO_FN Circle circle_through(FitHit a, FitHit b, FitHit c) {
   float cosine = sqrtf(1.0f - sine * sine), curvature = 2.0f * sine * inverse_chord;
   // The left normal at a; and curvature x centre, which points along the left normal at the nearest point.
   float nx = (acx * sine - acy * cosine) * inverse_chord, ny = (acx * cosine + acy * sine) * inverse_chord;
-  float wx = curvature * a.x + nx, wy = curvature * a.y + ny, w = sqrtf(wx * wx + wy * wy), inverse_w = 1.0f / w;
+  float wx = curvature * a.x + nx, wy = curvature * a.y + ny, w = sqrtf(wx * wx + wy * wy),
+        inverse_w = 1.0f / w;
   Circle circle = {wy * inverse_w, -wx * inverse_w,
-                   (curvature * (a.x * a.x + a.y * a.y) + 2.0f * (a.x * nx + a.y * ny)) / (w + 1.0f), curvature};
+                   (curvature * (a.x * a.x + a.y * a.y) + 2.0f * (a.x * nx + a.y * ny)) / (w + 1.0f),
+                   curvature};
   return circle;
 }
 
 // A hit as seen from the reference circle.
 typedef struct {
-  float arc, across;     // along the circle, and to its left
-  float slopes[3];       // of `across` by offset, direction and curvature
-  float tx, ty;          // the circle's direction there
+  float arc, across; // along the circle, and to its left
+  float slopes[3];   // of `across` by offset, direction and curvature
+  float tx, ty;      // the circle's direction there
 } Projection;
 
 RECO_FN Projection circle_project(Circle circle, FitHit hit) {
-  float ahead = hit.x * circle.tx + hit.y * circle.ty, left = hit.y * circle.tx - hit.x * circle.ty - circle.offset;
+  float ahead = hit.x * circle.tx + hit.y * circle.ty,
+        left = hit.y * circle.tx - hit.x * circle.ty - circle.offset;
   float chord2 = ahead * ahead + left * left;
   float cosine = 1.0f - circle.curvature * left, sine = circle.curvature * ahead;
-  Projection projection = {arc_length(sqrtf(chord2), circle.curvature), left - 0.5f * circle.curvature * chord2,
+  Projection projection = {arc_length(sqrtf(chord2), circle.curvature),
+                           left - 0.5f * circle.curvature * chord2,
                            {cosine, ahead, 0.5f * chord2},
-                           circle.tx * cosine - circle.ty * sine, circle.ty * cosine + circle.tx * sine};
+                           circle.tx * cosine - circle.ty * sine,
+                           circle.ty * cosine + circle.tx * sine};
   return projection;
 }
 
@@ -68,30 +73,31 @@ RECO_FN Incidence hit_incidence(FitHit hit, Projection at, float cot, float seca
   float var_u = hit.var_u + alignment2, var_v = hit.var_v + alignment2;
   // (tx, ty, cot) . (u x v), kept from zero for a track that grazes the sensor
   float inverse_normal = 1.0f / max_f(fabsf(u_left * v_up - v_left * u_up), 0.05f * secant);
-  Incidence incidence = {var_u * square(u_left) + var_v * square(v_left), var_u * square(u_up) + var_v * square(v_up),
-                         hit.material * secant * inverse_normal,
+  Incidence incidence = {var_u * square(u_left) + var_v * square(v_left),
+                         var_u * square(u_up) + var_v * square(v_up), hit.material * secant * inverse_normal,
                          hit.frame.thickness * fabsf(v_ahead + cot * v[2]) * inverse_normal};
   return incidence;
 }
 
 // Least squares for `unknowns` parameters from n residuals. `variance` holds their covariance and is used
 // up; design[p * n + i] is the slope of residual i by parameter p. Returns chi2, or NaN if it is singular.
-RECO_FN float least_squares(int n, int unknowns, float *variance, float *design, float *residuals, float *solution, float *covariance) {
+RECO_FN float least_squares(int n, int unknowns, float *variance, float *design, float *residuals,
+                            float *solution, float *covariance) {
   bool regular = cholesky_factor(n, variance);
   cholesky_whiten(n, variance, residuals);
-  FOR_UNROLLED(p, unknowns)
+  FOR_UNROLLED (p, unknowns)
     cholesky_whiten(n, variance, &design[(ptrdiff_t)p * n]);
   float normal[3 * 3];
-  FOR_UNROLLED(p, unknowns) {
+  FOR_UNROLLED (p, unknowns) {
     solution[p] = dot_product(n, &design[(ptrdiff_t)p * n], residuals);
-    FOR_UNROLLED(q, unknowns)
+    FOR_UNROLLED (q, unknowns)
       normal[p * unknowns + q] = dot_product(n, &design[(ptrdiff_t)p * n], &design[(ptrdiff_t)q * n]);
   }
   regular &= cholesky_factor(unknowns, normal);
   cholesky_solve(unknowns, normal, solution);
   cholesky_invert(unknowns, normal, covariance);
-  FOR_UNROLLED(i, n)
-    FOR_UNROLLED(p, unknowns)
+  FOR_UNROLLED (i, n)
+    FOR_UNROLLED (p, unknowns)
       residuals[i] -= solution[p] * design[p * n + i];
   return regular ? dot_product(n, residuals, residuals) : bits_float(0x7fc00000);
 }
@@ -107,12 +113,12 @@ RECO_FN Fit fit_helix(int n, const FitHit *hits, FitContext context, float *leng
   enum { MOST = MOST_TRACK_HITS };
   Circle circle = circle_through(hits[0], hits[n / 2], hits[n - 1]);
   Projection at[MOST];
-  FOR_UNROLLED(i, n)
+  FOR_UNROLLED (i, n)
     at[i] = circle_project(circle, hits[i]);
   float cot = (hits[n - 1].z - hits[0].z) / (at[n - 1].arc - at[0].arc), zip = hits[0].z - cot * at[0].arc;
   float secant2 = 1.0f + cot * cot, secant = sqrtf(secant2);
   Incidence incidence[MOST];
-  FOR_UNROLLED(i, n) {
+  FOR_UNROLLED (i, n) {
     incidence[i] = hit_incidence(hits[i], at[i], cot, secant, context.alignment2);
     lengths_cm[i] = incidence[i].length_cm;
   }
@@ -122,11 +128,13 @@ RECO_FN Fit fit_helix(int n, const FitHit *hits, FitContext context, float *leng
   float to_inv_pt = -1.0f / context.curvature_per_inv_pt, inv_pt2 = square(circle.curvature * to_inv_pt);
   float kink = square(SCATTERING_GEV) * inv_pt2 * (1.0f + square(PION_MASS_GEV) * inv_pt2 / secant2);
   float hole_arc = context.between.r / max_f(context.between.sum, 1e-9f);
-  float var_across[MOST * MOST], var_z[MOST * MOST], across[MOST], up[MOST], circle_design[3 * MOST], line_design[2 * MOST];
-  FOR_UNROLLED(i, n) {
-    FOR_UNROLLED(j, n) {
-      float moved = context.between.sum * max_f(at[i].arc - hole_arc, 0.0f) * max_f(at[j].arc - hole_arc, 0.0f);
-      FOR_UNROLLED(k, n)
+  float var_across[MOST * MOST], var_z[MOST * MOST], across[MOST], up[MOST], circle_design[3 * MOST],
+      line_design[2 * MOST];
+  FOR_UNROLLED (i, n) {
+    FOR_UNROLLED (j, n) {
+      float moved =
+          context.between.sum * max_f(at[i].arc - hole_arc, 0.0f) * max_f(at[j].arc - hole_arc, 0.0f);
+      FOR_UNROLLED (k, n)
         if (k > 0 && k < i && k < j)
           moved += incidence[k].material * (at[i].arc - at[k].arc) * (at[j].arc - at[k].arc);
       var_across[i * n + j] = i == j ? kink * moved + incidence[i].var_across : kink * moved;
@@ -134,7 +142,7 @@ RECO_FN Fit fit_helix(int n, const FitHit *hits, FitContext context, float *leng
     }
     across[i] = at[i].across;
     up[i] = hits[i].z - (zip + cot * at[i].arc);
-    FOR_UNROLLED(p, 3)
+    FOR_UNROLLED (p, 3)
       circle_design[p * n + i] = at[i].slopes[p];
     line_design[i] = 1.0f;
     line_design[n + i] = at[i].arc;

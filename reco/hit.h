@@ -14,7 +14,8 @@ RECO_FN PixelSpan pixel_span(SensorAxis axis, int32_t pixel) {
   int32_t on_chip = pixel - chip * axis.chip_pixels, narrow_ends = !axis.wide_at_module_edge;
   int32_t at_border = (on_chip == 0) | (on_chip == axis.chip_pixels - 1);
   int32_t at_end = (pixel == 0) | (pixel == axis.pixels - 1);
-  PixelSpan span = {pixel + 2 * chip + (on_chip > 0) - (narrow_ends & (pixel > 0)), at_border & ~(narrow_ends & at_end)};
+  PixelSpan span = {pixel + 2 * chip + (on_chip > 0) - (narrow_ends & (pixel > 0)),
+                    at_border & ~(narrow_ends & at_end)};
   return span;
 }
 
@@ -30,20 +31,24 @@ typedef struct {
 } AxisHit;
 
 // The track entered in the first pixel and left in the last; their charges say how far into each it went.
-RECO_FN AxisHit hit_on_axis(SensorAxis axis, ModuleAxis module, float depth_per_reach, int32_t first, int32_t last,
-                            uint32_t first_charge, uint32_t last_charge) {
+RECO_FN AxisHit hit_on_axis(SensorAxis axis, ModuleAxis module, float depth_per_reach, int32_t first,
+                            int32_t last, uint32_t first_charge, uint32_t last_charge) {
   PixelSpan low = pixel_span(axis, first), high = pixel_span(axis, last);
   int32_t inner_begin = low.lower_edge + 1 + low.is_wide, wide_ends = low.is_wide + high.is_wide;
-  float centre = module.shift + axis.pitch * 0.5f * (float)(inner_begin + high.lower_edge - axis_pitches(axis));
+  float centre =
+      module.shift + axis.pitch * 0.5f * (float)(inner_begin + high.lower_edge - axis_pitches(axis));
   float expected = fabsf((centre - module.origin) * depth_per_reach - module.lorentz_width);
-  float width = (last - first == 1) & (expected <= axis.pitch) ? expected : axis.pitch * 0.5f * (float)(2 + wide_ends);
-  float balance = (float)((int32_t)last_charge - (int32_t)first_charge) / max_f((float)(int32_t)(last_charge + first_charge), 1.0f);
+  float width =
+      (last - first == 1) & (expected <= axis.pitch) ? expected : axis.pitch * 0.5f * (float)(2 + wide_ends);
+  float balance = (float)((int32_t)last_charge - (int32_t)first_charge) /
+                  max_f((float)(int32_t)(last_charge + first_charge), 1.0f);
   bool at_edge = (first == 0) | (last == axis.pixels - 1);
   float single_error = low.is_wide ? module.errors[2] : module.errors[1];
   float error = last > first ? module.errors[0] : single_error;
   int32_t size = 8 * (high.lower_edge + 2 - inner_begin + wide_ends) - (int32_t)(8.0f * fabsf(balance));
   size = size < 1023 ? size : 1023;
-  AxisHit hit = {centre + 0.5f * balance * width, square(at_edge ? axis.edge_error : error), at_edge ? -size : size};
+  AxisHit hit = {centre + 0.5f * balance * width, square(at_edge ? axis.edge_error : error),
+                 at_edge ? -size : size};
   return hit;
 }
 
@@ -56,10 +61,10 @@ RECO_FN uint32_t hit_select(const Event *event, uint32_t clusters) {
   const uint64_t *charges = memory->cluster_charges;
   uint8_t *flags = memory->pixel_flags;
   uint32_t column_bits = detector->column_bits;
-  FOR_EACH(c, clusters)
+  FOR_EACH (c, clusters)
     flags[c] = charges[c] > detector->layers[modules[all[c].edges[3] >> column_bits].frame.layer].min_charge;
   uint32_t count = block_select(flags, clusters, memory->pixel_list);
-  FOR_EACH(h, count) {
+  FOR_EACH (h, count) {
     uint32_t c = memory->pixel_list[h];
     memory->tables.hits.module[h] = all[c].edges[3] >> column_bits;
     memory->tables.hits.charge[h] = charges[c] < UINT32_MAX ? (uint32_t)charges[c] : UINT32_MAX;
@@ -75,18 +80,19 @@ RECO_FN void hits_make(Event *event, uint32_t clusters) {
   Point *points = memory->points;
   SensorAxis rows = detector->axes[0], columns = detector->axes[1];
   float beam_x = detector->beam[0], beam_y = detector->beam[1], beam_z = detector->beam[2];
-  FOR_GROUPS(first, count) {
+  FOR_GROUPS (first, count) {
     LANES_ROWS(Cluster, cluster_rows);
     LANES_ROWS(Module, module_rows);
     LANES_GATHER(cluster_rows, memory->clusters, memory->pixel_list + first, count - (uint32_t)first);
     LANES_GATHER(module_rows, detector_modules(detector), hits.module + first, count - (uint32_t)first);
-    FOR_LANES(lane) {
+    FOR_LANES (lane) {
       LANE_RECORD(Cluster, cluster, cluster_rows, lane);
       LANE_RECORD(Module, module, module_rows, lane);
       AxisHit x = hit_on_axis(rows, module.axes[0], module.depth_per_reach, (int32_t)~cluster.edges[0],
                               (int32_t)cluster.edges[1], cluster.edge_charges[0], cluster.edge_charges[1]);
-      AxisHit y = hit_on_axis(columns, module.axes[1], module.depth_per_reach, (int32_t)(~cluster.edges[2] & column_mask),
-                              (int32_t)(cluster.edges[3] & column_mask), cluster.edge_charges[2], cluster.edge_charges[3]);
+      AxisHit y = hit_on_axis(
+          columns, module.axes[1], module.depth_per_reach, (int32_t)(~cluster.edges[2] & column_mask),
+          (int32_t)(cluster.edges[3] & column_mask), cluster.edge_charges[2], cluster.edge_charges[3]);
       size_t h = first + lane;
       hits.size_x[h] = x.size;
       hits.size_y[h] = y.size;
@@ -99,7 +105,7 @@ RECO_FN void hits_make(Event *event, uint32_t clusters) {
       hits.z[h] = module.centre[2] + x.position * module.frame.u[2] + y.position * module.frame.v[2] - beam_z;
     }
   }
-  FOR_VECTOR(h, count) {
+  FOR_VECTOR (h, count) {
     float x = hits.x[h], y = hits.y[h];
     points[h].r = sqrtf(x * x + y * y);
     points[h].z = hits.z[h];

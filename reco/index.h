@@ -17,9 +17,11 @@ typedef struct {
 } Grid;
 
 RECO_FN Grid grid_of(const Layer *layer) {
-  float low = layer->is_disk ? layer->r_min : layer->z_min, high = layer->is_disk ? layer->r_max : layer->z_max;
-  Grid grid = {(float)layer->strips / TWO_PI_F, (float)(layer->strips - 1), low, (float)layer->bins / (high - low),
-               (float)(layer->bins - 1), (int32_t)layer->bins, (int32_t)layer->first_cell};
+  float low = layer->is_disk ? layer->r_min : layer->z_min,
+        high = layer->is_disk ? layer->r_max : layer->z_max;
+  Grid grid = {(float)layer->strips / TWO_PI_F,   (float)(layer->strips - 1), low,
+               (float)layer->bins / (high - low), (float)(layer->bins - 1),   (int32_t)layer->bins,
+               (int32_t)layer->first_cell};
   return grid;
 }
 
@@ -34,8 +36,9 @@ RECO_FN int32_t grid_strip(Grid grid, float azimuth) {
 RECO_FN void index_find_layers(const Event *event) {
   const Detector *detector = event->detector;
   const uint32_t *modules = event->memory->tables.hits.module;
-  FOR_EACH(layer, detector->layer_count + 1) {
-    uint32_t module = layer < detector->layer_count ? detector->layers[layer].first_module : detector->module_count;
+  FOR_EACH (layer, detector->layer_count + 1) {
+    uint32_t module =
+        layer < detector->layer_count ? detector->layers[layer].first_module : detector->module_count;
     uint32_t begin = 0, end = event->progress.summary.hits;
     while (begin < end) {
       uint32_t middle = (begin + end) / 2;
@@ -58,7 +61,7 @@ RECO_FN void index_layer(const Event *event, const Layer *layer, uint32_t first_
   int32_t strips = (int32_t)layer->strips;
   bool is_disk = layer->is_disk;
   uint32_t cells = layer->strips * layer->bins, *starts = memory->cell_starts + layer->first_cell;
-  FOR_VECTOR(i, hits) {
+  FOR_VECTOR (i, hits) {
     Point point = points[first_hit + i];
     float azimuth = point.phi + PI_F;
     int32_t strip = grid_strip(grid, azimuth), bin = grid_bin(grid, is_disk ? point.r : point.z);
@@ -66,16 +69,18 @@ RECO_FN void index_layer(const Event *event, const Layer *layer, uint32_t first_
     int32_t turns = (neighbour < 0) - (neighbour >= strips);
     uint32_t hit = first_hit + (uint32_t)i;
     keys[i] = (uint64_t)(uint32_t)(strip * grid.bins + bin) << 32 | (1U << 30 | hit);
-    keys[hits + i] = (uint64_t)(uint32_t)((neighbour + turns * strips) * grid.bins + bin) << 32 | ((uint32_t)(turns + 1) << 30 | hit);
+    keys[hits + i] = (uint64_t)(uint32_t)((neighbour + turns * strips) * grid.bins + bin) << 32 |
+                     ((uint32_t)(turns + 1) << 30 | hit);
   }
   keys = block_group(keys, memory->spare_keys, 2 * hits, cells, starts, 2 * first_hit);
   size_t first_entry = 2 * (size_t)first_hit;
-  FOR_EACH(i, 2 * hits) {
+  FOR_EACH (i, 2 * hits) {
     uint32_t hit = (uint32_t)keys[i] & ((1U << 30) - 1);
     memory->entry_hits[first_entry + i] = hit;
     memory->entry_r[first_entry + i] = points[hit].r;
     memory->entry_z[first_entry + i] = points[hit].z;
-    memory->entry_phi[first_entry + i] = points[hit].phi + (float)(2 * (int32_t)((uint32_t)keys[i] >> 30) - 1) * PI_F;
+    memory->entry_phi[first_entry + i] =
+        points[hit].phi + (float)(2 * (int32_t)((uint32_t)keys[i] >> 30) - 1) * PI_F;
   }
   block_barrier(); // the next layer reuses the keys
 }
@@ -85,9 +90,10 @@ RECO_FN void index_build(const Event *event) {
   index_find_layers(event);
   for (uint32_t l = 0; l < event->detector->layer_count; l++)
     if (event->detector->layers[l].strips != 0)
-      index_layer(event, &event->detector->layers[l], memory->layer_hits[l], memory->layer_hits[l + 1] - memory->layer_hits[l]);
+      index_layer(event, &event->detector->layers[l], memory->layer_hits[l],
+                  memory->layer_hits[l + 1] - memory->layer_hits[l]);
   uint8_t *used = memory->used;
-  FOR_VECTOR(hit, event->progress.summary.hits)
+  FOR_VECTOR (hit, event->progress.summary.hits)
     used[hit] = 0;
 }
 
@@ -100,7 +106,7 @@ RECO_FN void index_hide_used(const Event *event) {
     const uint32_t *hits = memory->entry_hits + first;
     float *azimuths = memory->entry_phi + first;
     if (event->detector->layers[l].strips != 0)
-      FOR_EACH(i, 2 * (memory->layer_hits[l + 1] - memory->layer_hits[l]))
+      FOR_EACH (i, 2 * (memory->layer_hits[l + 1] - memory->layer_hits[l]))
         azimuths[i] += (float)used[hits[i]] * INDEX_HIDDEN;
   }
 }

@@ -27,7 +27,8 @@ RECO_FN void lanes_compress(uint32_t *out, const uint32_t *values, uint32_t mask
 #define LANES 8
 
 RECO_FN uint32_t lanes_mask(const int32_t *all_or_no_bits) {
-  return (uint32_t)_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_loadu_si256((const __m256i *)all_or_no_bits)));
+  return (uint32_t)_mm256_movemask_ps(
+      _mm256_castsi256_ps(_mm256_loadu_si256((const __m256i *)all_or_no_bits)));
 }
 
 RECO_FN uint32_t lanes_flag_mask(const uint8_t *flags) {
@@ -37,16 +38,20 @@ RECO_FN uint32_t lanes_flag_mask(const uint8_t *flags) {
 // Byte k of LANES_ORDER(mask) is the position of the mask's k-th set bit.
 #define LANES_BIT(mask, bit) \
   ((uint64_t)((mask) >> (bit)&1) * (bit) << 8 * __builtin_popcount((mask) & ((1 << (bit)) - 1)))
-#define LANES_ORDER(m) \
-  (LANES_BIT(m, 1) | LANES_BIT(m, 2) | LANES_BIT(m, 3) | LANES_BIT(m, 4) | LANES_BIT(m, 5) | LANES_BIT(m, 6) | LANES_BIT(m, 7))
+#define LANES_ORDER(m)                                                                       \
+  (LANES_BIT(m, 1) | LANES_BIT(m, 2) | LANES_BIT(m, 3) | LANES_BIT(m, 4) | LANES_BIT(m, 5) | \
+   LANES_BIT(m, 6) | LANES_BIT(m, 7))
 #define LANES_ORDER4(m) LANES_ORDER(m), LANES_ORDER((m) + 1), LANES_ORDER((m) + 2), LANES_ORDER((m) + 3)
 #define LANES_ORDER16(m) LANES_ORDER4(m), LANES_ORDER4((m) + 4), LANES_ORDER4((m) + 8), LANES_ORDER4((m) + 12)
-#define LANES_ORDER64(m) LANES_ORDER16(m), LANES_ORDER16((m) + 16), LANES_ORDER16((m) + 32), LANES_ORDER16((m) + 48)
-static const uint64_t lanes_orders[256] = {LANES_ORDER64(0), LANES_ORDER64(64), LANES_ORDER64(128), LANES_ORDER64(192)};
+#define LANES_ORDER64(m) \
+  LANES_ORDER16(m), LANES_ORDER16((m) + 16), LANES_ORDER16((m) + 32), LANES_ORDER16((m) + 48)
+static const uint64_t lanes_orders[256] = {LANES_ORDER64(0), LANES_ORDER64(64), LANES_ORDER64(128),
+                                           LANES_ORDER64(192)};
 
 RECO_FN void lanes_compress(uint32_t *out, const uint32_t *values, uint32_t mask) {
   __m256i order = _mm256_cvtepu8_epi32(_mm_loadu_si64(&lanes_orders[mask]));
-  _mm256_storeu_si256((__m256i *)out, _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const __m256i *)values), order));
+  _mm256_storeu_si256((__m256i *)out,
+                      _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const __m256i *)values), order));
 }
 
 #else
@@ -61,7 +66,7 @@ RECO_FN uint32_t lanes_flag_mask(const uint8_t *flags) {
 }
 
 RECO_FN void lanes_compress(uint32_t *out, const uint32_t *values, uint32_t mask) {
-  FOR_UNROLLED(lane, LANES) {
+  FOR_UNROLLED (lane, LANES) {
     *out = values[lane];
     out += mask >> lane & 1;
   }
@@ -84,7 +89,8 @@ typedef __m128 Quads;
 RECO_FN Quads quads_load(const float *const *records, int word) {
 #if LANES == 16
   __m256 low = _mm256_loadu2_m128(records[4] + word, records[0] + word);
-  return _mm512_insertf32x8(_mm512_castps256_ps512(low), _mm256_loadu2_m128(records[12] + word, records[8] + word), 1);
+  return _mm512_insertf32x8(_mm512_castps256_ps512(low),
+                            _mm256_loadu2_m128(records[12] + word, records[8] + word), 1);
 #elif LANES == 8
   return _mm256_loadu2_m128(records[4] + word, records[0] + word);
 #else
@@ -98,14 +104,14 @@ RECO_FN void lanes_gather(uint32_t rows[][LANES], size_t words, const void *tabl
                           const uint32_t *indices, uint32_t count) {
   uint32_t filled[LANES];
   if (count < LANES) {
-    FOR_UNROLLED(lane, LANES)
+    FOR_UNROLLED (lane, LANES)
       filled[lane] = indices[min_u32((uint32_t)lane, count - 1)];
     indices = filled;
   }
   const float *records[LANES];
-  FOR_UNROLLED(lane, LANES)
+  FOR_UNROLLED (lane, LANES)
     records[lane] = (const float *)((const char *)table + indices[lane] * stride);
-  FOR_UNROLLED(quad, words / 4) {
+  FOR_UNROLLED (quad, words / 4) {
     int word = 4 * quad;
     Quads a = quads_load(records, word), b = quads_load(records + 1, word);
     Quads c = quads_load(records + 2, word), d = quads_load(records + 3, word);

@@ -28,14 +28,16 @@ static inline void *carve(Carver *carver, size_t element_bytes, size_t length) {
 
 // The most rows that each table can have.
 static inline Summary layout_most_rows(Capacity capacity, const Detector *detector) {
-  Summary rows = {.hits = capacity.clusters, .tracks = most_tracks(capacity), .vertices = detector->vertexing.bins};
+  Summary rows = {
+      .hits = capacity.clusters, .tracks = most_tracks(capacity), .vertices = detector->vertexing.bins};
   rows.track_hits = capacity.clusters + rows.tracks;
   rows.notes = min_u32(capacity.words, REASON_REPEATED_PIXEL * CMS_FEDS * CMS_LINKS + detector->module_count);
   return rows;
 }
 
 // Points the workspace into the carver's memory, which is aligned to 64 bytes. Returns the bytes needed.
-static inline size_t layout_workspace(Workspace *workspace, Carver carver, Capacity capacity, const Detector *detector) {
+static inline size_t layout_workspace(Workspace *workspace, Carver carver, Capacity capacity,
+                                      const Detector *detector) {
   uint32_t cells = detector->cell_count, vertex_bins = detector->vertexing.bins;
   Summary rows = layout_most_rows(capacity, detector);
   workspace->capacity = capacity;

@@ -7,7 +7,7 @@
 
 RECO_FN float dot_product(int n, const float *a, const float *b) {
   float sum = a[0] * b[0];
-  FOR_UNROLLED(i, n - 1)
+  FOR_UNROLLED (i, n - 1)
     sum += a[i + 1] * b[i + 1];
   return sum;
 }
@@ -16,12 +16,12 @@ RECO_FN float dot_product(int n, const float *a, const float *b) {
 // 1 / L[i][i]. Returns false, with a useless factor, unless the matrix is positive definite.
 RECO_FN bool cholesky_factor(int n, float *a) {
   bool positive = true;
-  FOR_UNROLLED(row, n) {
-    FOR_UNROLLED(column, n) {
+  FOR_UNROLLED (row, n) {
+    FOR_UNROLLED (column, n) {
       if (column > row)
         continue;
       float rest = a[row * n + column];
-      FOR_UNROLLED(k, n)
+      FOR_UNROLLED (k, n)
         if (k < column)
           rest -= a[row * n + k] * a[column * n + k];
       if (column == row)
@@ -34,8 +34,8 @@ RECO_FN bool cholesky_factor(int n, float *a) {
 
 // b becomes L^-1 b. If the matrix is a covariance, that makes the elements independent, of variance 1.
 RECO_FN void cholesky_whiten(int n, const float *factor, float *b) {
-  FOR_UNROLLED(row, n) {
-    FOR_UNROLLED(k, n)
+  FOR_UNROLLED (row, n) {
+    FOR_UNROLLED (k, n)
       if (k < row)
         b[row] -= factor[row * n + k] * b[k];
     b[row] *= factor[row * n + row];
@@ -45,9 +45,9 @@ RECO_FN void cholesky_whiten(int n, const float *factor, float *b) {
 // b becomes the x of L L^T x = b.
 RECO_FN void cholesky_solve(int n, const float *factor, float *b) {
   cholesky_whiten(n, factor, b);
-  FOR_UNROLLED(step, n) {
+  FOR_UNROLLED (step, n) {
     int row = n - 1 - step;
-    FOR_UNROLLED(k, n)
+    FOR_UNROLLED (k, n)
       if (k > row)
         b[row] -= factor[k * n + row] * b[k];
     b[row] *= factor[row * n + row];
@@ -55,8 +55,8 @@ RECO_FN void cholesky_solve(int n, const float *factor, float *b) {
 }
 
 RECO_FN void cholesky_invert(int n, const float *factor, float *inverse) {
-  FOR_UNROLLED(row, n) {
-    FOR_UNROLLED(column, n)
+  FOR_UNROLLED (row, n) {
+    FOR_UNROLLED (column, n)
       inverse[row * n + column] = row == column ? 1.0f : 0.0f;
     cholesky_solve(n, factor, &inverse[(ptrdiff_t)row * n]);
   }
@@ -72,24 +72,24 @@ RECO_FN void swap_if(bool swap, float *a, float *b) {
 // diagonal, which is not stored. Returns false, with a useless factor, if a pivot is zero or NaN.
 RECO_FN bool lu_factor(int n, float *a, int *pivots) {
   bool regular = true;
-  FOR_UNROLLED(k, n) {
+  FOR_UNROLLED (k, n) {
     float greatest = fabsf(a[k * n + k]);
     pivots[k] = k;
-    FOR_UNROLLED(row, n)
+    FOR_UNROLLED (row, n)
       if (row > k) {
         pivots[k] = fabsf(a[row * n + k]) > greatest ? row : pivots[k];
         greatest = max_f(fabsf(a[row * n + k]), greatest);
       }
     regular &= greatest > 0.0f;
-    FOR_UNROLLED(row, n)
-      FOR_UNROLLED(column, n)
+    FOR_UNROLLED (row, n)
+      FOR_UNROLLED (column, n)
         if (row > k)
           swap_if(row == pivots[k], &a[k * n + column], &a[row * n + column]);
-    FOR_UNROLLED(row, n) {
+    FOR_UNROLLED (row, n) {
       if (row <= k)
         continue;
       a[row * n + k] /= a[k * n + k];
-      FOR_UNROLLED(column, n)
+      FOR_UNROLLED (column, n)
         if (column > k)
           a[row * n + column] -= a[row * n + k] * a[k * n + column];
     }
@@ -99,17 +99,17 @@ RECO_FN bool lu_factor(int n, float *a, int *pivots) {
 
 // b becomes the x of A x = b.
 RECO_FN void lu_solve(int n, const float *factor, const int *pivots, float *b) {
-  FOR_UNROLLED(row, n) {
-    FOR_UNROLLED(other, n)
+  FOR_UNROLLED (row, n) {
+    FOR_UNROLLED (other, n)
       if (other > row)
         swap_if(other == pivots[row], &b[row], &b[other]);
-    FOR_UNROLLED(k, n)
+    FOR_UNROLLED (k, n)
       if (k < row)
         b[row] -= factor[row * n + k] * b[k];
   }
-  FOR_UNROLLED(step, n) {
+  FOR_UNROLLED (step, n) {
     int row = n - 1 - step;
-    FOR_UNROLLED(k, n)
+    FOR_UNROLLED (k, n)
       if (k > row)
         b[row] -= factor[row * n + k] * b[k];
     b[row] /= factor[row * n + row];

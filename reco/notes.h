@@ -19,10 +19,10 @@ RECO_FN void notes_collect(Event *event, uint64_t *items, uint64_t *spare, uint3
   Notes notes = memory->tables.notes;
   const uint32_t payload_mask = (1U << PIXEL_KEY_SHIFT) - 1;
   items = block_sort(items, spare, count, 0, PIXEL_KEY_SHIFT);
-  FOR_EACH(i, count)
+  FOR_EACH (i, count)
     memory->pixel_flags[i] = (items[i] & payload_mask) != 0 && (i == 0 || items[i] != items[i - 1]);
   uint32_t rows = block_select(memory->pixel_flags, count, memory->pixel_list), harmless = 0;
-  FOR_EACH(row, rows) {
+  FOR_EACH (row, rows) {
     uint32_t first = memory->pixel_list[row], payload = (uint32_t)items[first] & payload_mask;
     uint32_t reason = payload >> NOTE_PLACE_BITS, place = payload & ((1U << NOTE_PLACE_BITS) - 1);
     bool on_fed = reason != REASON_REPEATED_PIXEL;

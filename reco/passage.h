@@ -19,8 +19,8 @@ typedef struct {
   float before[3][LANES], between[2][LANES]; // Material before the first hit, and from there to the last
 } Passages;
 
-RECO_FN void passage_start(Passages *passages, size_t lane, float first_r, float first_z, float last_r, float last_z,
-                           float pipe_radius, float pipe_material) {
+RECO_FN void passage_start(Passages *passages, size_t lane, float first_r, float first_z, float last_r,
+                           float last_z, float pipe_radius, float pipe_material) {
   float cot = (last_z - first_z) / max_f(last_r - first_r, 1e-3f), secant = sqrtf(1.0f + cot * cot);
   passages->z0[lane] = first_z - cot * first_r;
   passages->cot[lane] = cot;
@@ -33,27 +33,34 @@ RECO_FN void passage_start(Passages *passages, size_t lane, float first_r, float
   passages->before[2][lane] = pipe_material * secant * pipe_radius * pipe_radius;
 }
 
+RECO_FN void passages_cross_layer(Passages *passages, const Detector *detector, uint32_t l, bool is_disk) {
+  Layer layer = detector->layers[l];
+  float middle_r = 0.5f * (layer.r_min + layer.r_max), middle_z = 0.5f * (layer.z_min + layer.z_max);
+  float reach = 0.5f * (is_disk ? layer.r_max - layer.r_min : layer.z_max - layer.z_min) - PASSAGE_MARGIN_CM;
+  FOR_LANES (lane) {
+    float z0 = passages->z0[lane], cot = passages->cot[lane], inverse_cot = 1.0f / cot;
+    float r = is_disk ? (middle_z - z0) * inverse_cot : middle_r;
+    float off_centre = is_disk ? r - middle_r : z0 + cot * r - middle_z;
+    bool missed = (fabsf(off_centre) < reach) & ((passages->layers[lane] >> l & 1) == 0);
+    float material = layer.material * passages->secant[lane] * (is_disk ? fabsf(inverse_cot) : 1.0f);
+    r = missed ? r : 0.0f;
+    float before = missed & (r < passages->first_r[lane]) ? material : 0.0f;
+    float between = (missed & (r < passages->last_r[lane]) ? material : 0.0f) - before;
+    passages->holes[lane] += missed ? 1.0f : 0.0f;
+    passages->before[0][lane] += before;
+    passages->before[1][lane] += before * r;
+    passages->before[2][lane] += before * r * r;
+    passages->between[0][lane] += between;
+    passages->between[1][lane] += between * r;
+  }
+}
+
 RECO_FN void passages_cross(Passages *passages, const Detector *detector) {
   for (uint32_t l = 0; l < detector->layer_count; l++) {
-    Layer layer = detector->layers[l];
-    float middle_r = 0.5f * (layer.r_min + layer.r_max), middle_z = 0.5f * (layer.z_min + layer.z_max);
-    float reach = 0.5f * (layer.is_disk ? layer.r_max - layer.r_min : layer.z_max - layer.z_min) - PASSAGE_MARGIN_CM;
-    FOR_LANES(lane) {
-      float z0 = passages->z0[lane], cot = passages->cot[lane], inverse_cot = 1.0f / cot;
-      float r = layer.is_disk ? (middle_z - z0) * inverse_cot : middle_r;
-      float off_centre = layer.is_disk ? r - middle_r : z0 + cot * r - middle_z;
-      bool missed = (fabsf(off_centre) < reach) & ((passages->layers[lane] >> l & 1) == 0);
-      float material = layer.material * passages->secant[lane] * (layer.is_disk ? fabsf(inverse_cot) : 1.0f);
-      r = missed ? r : 0.0f;
-      float before = missed & (r < passages->first_r[lane]) ? material : 0.0f;
-      float between = (missed & (r < passages->last_r[lane]) ? material : 0.0f) - before;
-      passages->holes[lane] += missed ? 1.0f : 0.0f;
-      passages->before[0][lane] += before;
-      passages->before[1][lane] += before * r;
-      passages->before[2][lane] += before * r * r;
-      passages->between[0][lane] += between;
-      passages->between[1][lane] += between * r;
-    }
+    if (detector->layers[l].is_disk)
+      passages_cross_layer(passages, detector, l, true);
+    else
+      passages_cross_layer(passages, detector, l, false);
   }
 }
 

@@ -42,7 +42,8 @@ RECO_FN void publish_track(Tracks rows, size_t row, const Tracking *tracking, co
 // The vertex to which a track mostly belongs, or -1.
 RECO_FN int32_t track_vertex(const Event *event, const Fit *fit) {
   const Vertexing *cuts = &event->detector->vertexing;
-  Neighbours near = vertex_neighbours(event->memory->vertices, event->progress.summary.vertices, fit, cuts->max_chi2);
+  Neighbours near =
+      vertex_neighbours(event->memory->vertices, event->progress.summary.vertices, fit, cuts->max_chi2);
   bool belongs = vertex_accepts(cuts, fit) && near.share[0] + near.share[1] > 0.5f;
   return belongs ? (int32_t)(near.share[1] > near.share[0] ? near.index[1] : near.index[0]) : -1;
 }
@@ -51,17 +52,17 @@ RECO_FN void publish_tracks(Event *event) {
   const Workspace *memory = event->memory;
   Tracks rows = memory->tables.tracks;
   uint32_t count = event->progress.summary.tracks, *first_hits = memory->list;
-  FOR_EACH(t, count)
+  FOR_EACH (t, count)
     memory->keys[t] = (uint64_t)float_bits(fabsf(memory->tracks[t].fit.inv_pt)) << 32 | t;
   const uint64_t *order = block_sort(memory->keys, memory->spare_keys, count, 32, 31);
-  FOR_EACH(row, count) {
+  FOR_EACH (row, count) {
     const Track *track = &memory->tracks[(uint32_t)order[row]];
     publish_track(rows, row, &event->detector->tracking, track);
     rows.vertex[row] = track_vertex(event, &track->fit);
     first_hits[row] = track->length;
   }
   event->progress.summary.track_hits = block_scan(first_hits, count);
-  FOR_EACH(row, count) {
+  FOR_EACH (row, count) {
     const Track *track = &memory->tracks[(uint32_t)order[row]];
     for (uint32_t k = 0; k < track->length; k++)
       memory->tables.track_hits.hit[first_hits[row] + k] = track->chain.hits[k];
@@ -76,20 +77,20 @@ RECO_FN void publish_vertices(Event *event) {
   VertexSums *sums = memory->vertex_sums;
   uint32_t count = event->progress.summary.vertices, kept = 0, *row_of = memory->vertex_list;
   vertex_clear_sums(memory, count);
-  FOR_EACH(t, event->progress.summary.tracks)
+  FOR_EACH (t, event->progress.summary.tracks)
     if (tracks.vertex[t] >= 0) {
       atomic_add64(&sums[tracks.vertex[t]].tracks, 1);
       fixed_sum_add(&sums[tracks.vertex[t]].weight, square(min_f(tracks.pt[t], PUBLISH_MOST_VERTEX_PT)));
     }
   block_barrier(); // the sums are complete
-  FOR_EACH(v, count) {
+  FOR_EACH (v, count) {
     uint32_t hardness = sums[v].tracks >= 2 ? float_order(fixed_sum_value(sums[v].weight)) : 0;
     memory->keys[v] = (uint64_t)~hardness << 32 | v;
     kept += hardness != 0;
   }
   kept = block_sum(kept);
   const uint64_t *order = block_sort(memory->keys, memory->spare_keys, count, 32, 32);
-  FOR_EACH(row, count) {
+  FOR_EACH (row, count) {
     uint32_t v = (uint32_t)order[row];
     row_of[v] = row < kept ? (uint32_t)row : NONE;
     rows.z[row] = memory->vertices[v].z;
@@ -98,7 +99,7 @@ RECO_FN void publish_vertices(Event *event) {
     rows.sum_pt2[row] = fixed_sum_value(sums[v].weight);
   }
   block_barrier(); // every vertex has its row
-  FOR_EACH(t, event->progress.summary.tracks)
+  FOR_EACH (t, event->progress.summary.tracks)
     if (tracks.vertex[t] >= 0)
       tracks.vertex[t] = (int32_t)row_of[tracks.vertex[t]];
   event->progress.summary.vertices = kept;

@@ -8,50 +8,50 @@
 typedef enum { STATUS_OK = 1, STATUS_DEGRADED, STATUS_ERROR } Status;
 
 // X(constant, name, the status that it causes, stage). The position is the number on the wire, from 1.
-#define REASONS(X)                                               \
-  X(DEAD_CHANNEL, dead_channel, OK, unpack)                      \
-  X(FIFO_NEARLY_FULL, fifo_nearly_full, OK, unpack)              \
-  X(LINK_TIMEOUT, link_timeout, OK, unpack)                      \
-  X(BAD_MODULE_TRAILER, bad_module_trailer, OK, unpack)          \
-  X(EVENT_NUMBER_MISMATCH, event_number_mismatch, OK, unpack)    \
-  X(MODULE_OVERFLOW, module_overflow, OK, unpack)                \
-  X(FRAGMENT_TOO_SHORT, fragment_too_short, DEGRADED, unpack)    \
-  X(FRAGMENT_MARKER, fragment_marker, DEGRADED, unpack)          \
-  X(FRAGMENT_ID, fragment_id, DEGRADED, unpack)                  \
-  X(FRAGMENT_LENGTH, fragment_length, DEGRADED, unpack)          \
-  X(FRAGMENT_CRC, fragment_crc, DEGRADED, unpack)                \
-  X(FRAGMENT_ENDLESS, fragment_endless, DEGRADED, unpack)        \
-  X(NO_SUCH_LINK, no_such_link, DEGRADED, unpack)                \
-  X(NO_SUCH_CHIP, no_such_chip, DEGRADED, unpack)                \
-  X(NO_SUCH_PIXEL, no_such_pixel, DEGRADED, unpack)              \
-  X(REPEATED_PIXEL, repeated_pixel, DEGRADED, cluster)           \
-  X(BAD_FRAMING, bad_framing, ERROR, unpack)                     \
-  X(TOO_MANY_FRAGMENTS, too_many_fragments, ERROR, unpack)       \
-  X(TOO_MANY_WORDS, too_many_words, ERROR, unpack)               \
-  X(TOO_MANY_CLUSTERS, too_many_clusters, ERROR, cluster)        \
-  X(TOO_MANY_PAIRS, too_many_pairs, ERROR, seed)                 \
-  X(TOO_MANY_CHAINS, too_many_chains, ERROR, seed)               \
-  X(TOO_MUCH_WORK, too_much_work, ERROR, seed)                   \
-  X(INPUT_TOO_LARGE, input_too_large, ERROR, intake)             \
-  X(OUT_OF_MEMORY, out_of_memory, ERROR, worker)                 \
-  X(WORKER_FAULT, worker_fault, ERROR, worker)                   \
+#define REASONS(X)                                            \
+  X(DEAD_CHANNEL, dead_channel, OK, unpack)                   \
+  X(FIFO_NEARLY_FULL, fifo_nearly_full, OK, unpack)           \
+  X(LINK_TIMEOUT, link_timeout, OK, unpack)                   \
+  X(BAD_MODULE_TRAILER, bad_module_trailer, OK, unpack)       \
+  X(EVENT_NUMBER_MISMATCH, event_number_mismatch, OK, unpack) \
+  X(MODULE_OVERFLOW, module_overflow, OK, unpack)             \
+  X(FRAGMENT_TOO_SHORT, fragment_too_short, DEGRADED, unpack) \
+  X(FRAGMENT_MARKER, fragment_marker, DEGRADED, unpack)       \
+  X(FRAGMENT_ID, fragment_id, DEGRADED, unpack)               \
+  X(FRAGMENT_LENGTH, fragment_length, DEGRADED, unpack)       \
+  X(FRAGMENT_CRC, fragment_crc, DEGRADED, unpack)             \
+  X(FRAGMENT_ENDLESS, fragment_endless, DEGRADED, unpack)     \
+  X(NO_SUCH_LINK, no_such_link, DEGRADED, unpack)             \
+  X(NO_SUCH_CHIP, no_such_chip, DEGRADED, unpack)             \
+  X(NO_SUCH_PIXEL, no_such_pixel, DEGRADED, unpack)           \
+  X(REPEATED_PIXEL, repeated_pixel, DEGRADED, cluster)        \
+  X(BAD_FRAMING, bad_framing, ERROR, unpack)                  \
+  X(TOO_MANY_FRAGMENTS, too_many_fragments, ERROR, unpack)    \
+  X(TOO_MANY_WORDS, too_many_words, ERROR, unpack)            \
+  X(TOO_MANY_CLUSTERS, too_many_clusters, ERROR, cluster)     \
+  X(TOO_MANY_PAIRS, too_many_pairs, ERROR, seed)              \
+  X(TOO_MANY_CHAINS, too_many_chains, ERROR, seed)            \
+  X(TOO_MUCH_WORK, too_much_work, ERROR, seed)                \
+  X(INPUT_TOO_LARGE, input_too_large, ERROR, intake)          \
+  X(OUT_OF_MEMORY, out_of_memory, ERROR, worker)              \
+  X(WORKER_FAULT, worker_fault, ERROR, worker)                \
   X(WORKER_STALL, worker_stall, ERROR, worker)
 
 #define REASON_CONSTANT(constant, name, status, stage) REASON_##constant,
 typedef enum { REASON_NONE, REASONS(REASON_CONSTANT) REASON_COUNT } Reason;
 
 // X(table, type, name)
-#define HIT_COLUMNS(X)       \
-  X(hits, uint32_t, module)  \
-  X(hits, uint32_t, charge)  \
-  X(hits, int32_t, size_x)   \
-  X(hits, int32_t, size_y)   \
-  X(hits, float, local_x)    \
-  X(hits, float, local_y)    \
-  X(hits, float, var_x)      \
-  X(hits, float, var_y)      \
-  X(hits, float, x)          \
-  X(hits, float, y)          \
+#define HIT_COLUMNS(X)      \
+  X(hits, uint32_t, module) \
+  X(hits, uint32_t, charge) \
+  X(hits, int32_t, size_x)  \
+  X(hits, int32_t, size_y)  \
+  X(hits, float, local_x)   \
+  X(hits, float, local_y)   \
+  X(hits, float, var_x)     \
+  X(hits, float, var_y)     \
+  X(hits, float, x)         \
+  X(hits, float, y)         \
   X(hits, float, z)
 
 #define TRACK_COLUMNS(X)              \
@@ -78,17 +78,17 @@ typedef enum { REASON_NONE, REASONS(REASON_CONSTANT) REASON_COUNT } Reason;
 
 #define TRACK_HIT_COLUMNS(X) X(track_hits, uint32_t, hit)
 
-#define VERTEX_COLUMNS(X)       \
-  X(vertices, float, z)         \
-  X(vertices, uint32_t, ndof)   \
-  X(vertices, float, sum_pt2)   \
+#define VERTEX_COLUMNS(X)     \
+  X(vertices, float, z)       \
+  X(vertices, uint32_t, ndof) \
+  X(vertices, float, sum_pt2) \
   X(vertices, float, var_z)
 
-#define NOTE_COLUMNS(X)       \
-  X(notes, uint32_t, reason)  \
-  X(notes, int32_t, fed)      \
-  X(notes, int32_t, link)     \
-  X(notes, int32_t, module)   \
+#define NOTE_COLUMNS(X)      \
+  X(notes, uint32_t, reason) \
+  X(notes, int32_t, fed)     \
+  X(notes, int32_t, link)    \
+  X(notes, int32_t, module)  \
   X(notes, uint32_t, count)
 
 enum { PRODUCT_HITS = 1, PRODUCT_TRACKS = 2, PRODUCT_VERTICES = 4, PRODUCT_ALL = 7 };
@@ -122,7 +122,7 @@ typedef struct {
   uint32_t status, reason;
   uint64_t value, limit;      // of an error
   uint32_t fragments, pixels; // the pixel fragments that came, and the pixels that were clustered
-  RESULT_TABLES(TABLE_ROWS)  // rows, whether or not the table was asked for
+  RESULT_TABLES(TABLE_ROWS)   // rows, whether or not the table was asked for
 } Summary;
 
 // A view: whoever made it owns the columns. Those of a table outside `products` must not be read.

@@ -12,10 +12,11 @@ RECO_FN bool is_variance(float variance) {
 
 // Every test is false for NaN, so a fit that passes has finite parameters and positive variances.
 RECO_FN bool fit_passes(Fit fit, int n, TrackCuts cuts, float max_zip) {
-  return (fabsf(fit.inv_pt) * cuts.min_pt <= 1.0f) & (fabsf(fit.tip) <= cuts.max_tip) & (fabsf(fit.zip) <= max_zip) &
-         (fabsf(fit.phi) <= PI_F) & (fabsf(fit.cot_theta) < 1e3f) & (fit.chi2 <= cuts.max_chi2_ndof * (float)(2 * n - 5)) &
-         is_variance(fit.var_phi) & is_variance(fit.var_tip) & is_variance(fit.var_inv_pt) &
-         is_variance(fit.var_cot_theta) & is_variance(fit.var_zip);
+  return (fabsf(fit.inv_pt) * cuts.min_pt <= 1.0f) & (fabsf(fit.tip) <= cuts.max_tip) &
+         (fabsf(fit.zip) <= max_zip) & (fabsf(fit.phi) <= PI_F) & (fabsf(fit.cot_theta) < 1e3f) &
+         (fit.chi2 <= cuts.max_chi2_ndof * (float)(2 * n - 5)) & is_variance(fit.var_phi) &
+         is_variance(fit.var_tip) & is_variance(fit.var_inv_pt) & is_variance(fit.var_cot_theta) &
+         is_variance(fit.var_zip);
 }
 
 // A cluster is about one pitch longer than the path's shadow. Merged and broken clusters cap the cost.
@@ -29,7 +30,8 @@ typedef struct {
 } FitHitRows;
 
 // Reads the k-th hit of `count` chains, and notes its layer.
-RECO_FN void score_load_hits(const Event *event, const uint32_t *chains, uint32_t count, int k, FitHitRows *rows, uint32_t *layers) {
+RECO_FN void score_load_hits(const Event *event, const uint32_t *chains, uint32_t count, int k,
+                             FitHitRows *rows, uint32_t *layers) {
   Hits hits = event->memory->tables.hits;
   const Module *modules = detector_modules(event->detector);
   uint32_t module_of[LANES];
@@ -54,41 +56,46 @@ RECO_FN void score_chains_of(const Event *event, int n, const uint32_t *list, ui
   Tracking tracking = detector->tracking;
   TrackCuts cuts = n == 3 ? tracking.triplets : tracking.tracks;
   float columns_per_cm = 1.0f / detector->axes[1].pitch, inverse_shape_error = 1.0f / tracking.shape_error;
-  FOR_GROUPS(first, count) {
+  FOR_GROUPS (first, count) {
     FitHitRows rows[MOST_TRACK_HITS];
     Passages passages;
-    FOR_UNROLLED(k, n)
+    FOR_UNROLLED (k, n)
       score_load_hits(event, list + first, count - (uint32_t)first, k, &rows[k], passages.layers);
-    FOR_LANES(lane)
-      passage_start(&passages, lane, sqrtf(square(rows[0].x[lane]) + square(rows[0].y[lane])), rows[0].z[lane],
-                    sqrtf(square(rows[n - 1].x[lane]) + square(rows[n - 1].y[lane])), rows[n - 1].z[lane],
-                    tracking.pipe_radius, tracking.pipe_material);
+    FOR_LANES (lane)
+      passage_start(&passages, lane, sqrtf(square(rows[0].x[lane]) + square(rows[0].y[lane])),
+                    rows[0].z[lane], sqrtf(square(rows[n - 1].x[lane]) + square(rows[n - 1].y[lane])),
+                    rows[n - 1].z[lane], tracking.pipe_radius, tracking.pipe_material);
     passages_cross(&passages, detector);
-    FOR_LANES(lane) {
+    FOR_LANES (lane) {
       FitHit hits[MOST_TRACK_HITS];
-      FOR_UNROLLED(k, n) {
+      FOR_UNROLLED (k, n) {
         LANE_RECORD(ModuleFrame, frame, rows[k].frame, lane);
-        FitHit hit = {rows[k].x[lane], rows[k].y[lane], rows[k].z[lane], rows[k].var_u[lane], rows[k].var_v[lane],
-                      rows[k].columns[lane], rows[k].material[lane], frame};
+        FitHit hit = {rows[k].x[lane],     rows[k].y[lane],       rows[k].z[lane],        rows[k].var_u[lane],
+                      rows[k].var_v[lane], rows[k].columns[lane], rows[k].material[lane], frame};
         hits[k] = hit;
       }
-      FitContext context = {tracking.curvature_per_inv_pt, square(tracking.alignment_error),
+      FitContext context = {tracking.curvature_per_inv_pt,
+                            square(tracking.alignment_error),
                             {passages.before[0][lane], passages.before[1][lane], passages.before[2][lane]},
                             {passages.between[0][lane], passages.between[1][lane], 0.0f}};
       float lengths_cm[MOST_TRACK_HITS];
       Fit fit = fit_helix(n, hits, context, lengths_cm);
-      float score = fit.chi2 + tracking.hole_cost * passages.holes[lane] + min_f(square(fit.tip) / fit.var_tip, tracking.displaced_cost);
-      FOR_UNROLLED(k, n)
-        score += shape_cost(hits[k].columns, lengths_cm[k] * columns_per_cm, inverse_shape_error, tracking.shape_cost);
-      fit.score = fit_passes(fit, n, cuts, tracking.max_zip) & (score <= cuts.max_score) ? score : SCORE_REJECTED;
+      float score = fit.chi2 + tracking.hole_cost * passages.holes[lane] +
+                    min_f(square(fit.tip) / fit.var_tip, tracking.displaced_cost);
+      FOR_UNROLLED (k, n)
+        score += shape_cost(hits[k].columns, lengths_cm[k] * columns_per_cm, inverse_shape_error,
+                            tracking.shape_cost);
+      fit.score =
+          fit_passes(fit, n, cuts, tracking.max_zip) & (score <= cuts.max_score) ? score : SCORE_REJECTED;
       fits[first + lane] = fit;
     }
   }
 }
 
 // The fit is compiled once for each length, so that its matrices have a fixed size.
-RECO_FN void score_chains(const Event *event, uint32_t length, const uint32_t *list, uint32_t count, Fit *fits) {
-  FOR_UNROLLED(n, MOST_TRACK_HITS + 1)
+RECO_FN void score_chains(const Event *event, uint32_t length, const uint32_t *list, uint32_t count,
+                          Fit *fits) {
+  FOR_UNROLLED (n, MOST_TRACK_HITS + 1)
     if (n >= 3 && (uint32_t)n == length)
       score_chains_of(event, n, list, count, fits);
   block_barrier(); // other threads read the fits

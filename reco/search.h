@@ -26,11 +26,13 @@ typedef struct {
 typedef struct {
   Grid grid;
   float r_min, r_max, z_min, z_max, max_dphi;
-  int32_t is_disk;
+  bool is_disk;
 } Target;
 
-RECO_FN Target target_of(const Layer *layer) {
-  Target target = {grid_of(layer), layer->r_min, layer->r_max, layer->z_min, layer->z_max, layer->max_dphi, (int32_t)layer->is_disk};
+// Callers pass the layer's is_disk as a constant, once for each shape: a loop that tests it stays scalar.
+RECO_FN Target target_of(const Layer *layer, bool is_disk) {
+  Target target = {grid_of(layer), layer->r_min,    layer->r_max, layer->z_min,
+                   layer->z_max,   layer->max_dphi, is_disk};
   return target;
 }
 
@@ -38,7 +40,8 @@ RECO_FN Target target_of(const Layer *layer) {
 RECO_FN Interval wedge_radii(Wedge wedge, Target target, float greatest) {
   Interval radii = {target.r_min, min_f(target.r_max, greatest)};
   if (target.is_disk) {
-    float a = (target.z_min - wedge.high.z0) / wedge.high.slope, b = (target.z_max - wedge.low.z0) / wedge.low.slope;
+    float a = (target.z_min - wedge.high.z0) / wedge.high.slope,
+          b = (target.z_max - wedge.low.z0) / wedge.low.slope;
     bool bounded = wedge.low.slope * wedge.high.slope > 0.0f;
     radii.low = bounded ? max_f(min_f(a, b), radii.low) : radii.low;
     radii.high = bounded ? min_f(max_f(a, b), radii.high) : radii.high;
@@ -53,14 +56,17 @@ typedef struct {
 } Windows;
 
 // Sets window `slot`: the wedge, at azimuth phi +- half_width. Unless it is `wanted`, it stays empty.
-RECO_FN void window_set(Windows *windows, size_t slot, Target target, Wedge wedge, Interval radii, float phi, float half_width, bool wanted) {
+RECO_FN void window_set(Windows *windows, size_t slot, Target target, Wedge wedge, Interval radii, float phi,
+                        float half_width, bool wanted) {
   Interval heights = {min_f(line_z(wedge.low, radii.low), line_z(wedge.low, radii.high)),
                       max_f(line_z(wedge.high, radii.low), line_z(wedge.high, radii.high))};
   Interval along = target.is_disk ? radii : heights;
-  bool meets = wanted & (radii.low <= radii.high) & (heights.low <= target.z_max) & (heights.high >= target.z_min) & (heights.low <= heights.high);
+  bool meets = wanted & (radii.low <= radii.high) & (heights.low <= target.z_max) &
+               (heights.high >= target.z_min) & (heights.low <= heights.high);
   float azimuth = wrap_angle(phi) + PI_F;
   int32_t strip_cell = target.grid.first_cell + grid_strip(target.grid, azimuth) * target.grid.bins;
-  int32_t first = strip_cell + grid_bin(target.grid, along.low), end = strip_cell + grid_bin(target.grid, along.high) + 1;
+  int32_t first = strip_cell + grid_bin(target.grid, along.low),
+          end = strip_cell + grid_bin(target.grid, along.high) + 1;
   windows->low_z0[slot] = wedge.low.z0;
   windows->low_slope[slot] = wedge.low.slope;
   windows->high_z0[slot] = wedge.high.z0;
@@ -72,8 +78,10 @@ RECO_FN void window_set(Windows *windows, size_t slot, Target target, Wedge wedg
 }
 
 RECO_FN bool window_holds(const Windows *windows, size_t slot, float r, float z, float azimuth) {
-  Line low = {windows->low_z0[slot], windows->low_slope[slot]}, high = {windows->high_z0[slot], windows->high_slope[slot]};
-  return (z >= line_z(low, r)) & (z <= line_z(high, r)) & (fabsf(azimuth - windows->azimuth[slot]) <= windows->half_width[slot]);
+  Line low = {windows->low_z0[slot], windows->low_slope[slot]},
+       high = {windows->high_z0[slot], windows->high_slope[slot]};
+  return (z >= line_z(low, r)) & (z <= line_z(high, r)) &
+         (fabsf(azimuth - windows->azimuth[slot]) <= windows->half_width[slot]);
 }
 
 RECO_FN Pairs pairs_in(uint32_t *labels, uint32_t *values, const Workspace *memory) {
@@ -82,13 +90,15 @@ RECO_FN Pairs pairs_in(uint32_t *labels, uint32_t *values, const Workspace *memo
 }
 
 // Appends (first_label + slot, hit) for every hit in each of `count` windows. False if the event has failed.
-RECO_FN bool search(Event *event, const Windows *windows, uint32_t count, uint32_t first_label, Pairs *pairs) {
+RECO_FN bool search(Event *event, const Windows *windows, uint32_t count, uint32_t first_label,
+                    Pairs *pairs) {
   const Workspace *memory = event->memory;
   const uint32_t *starts = memory->cell_starts, *hits = memory->entry_hits;
   const float *r = memory->entry_r, *z = memory->entry_z, *azimuths = memory->entry_phi;
   pairs->tested = 0;
   SELECT_PAIRS(pairs, slot, count, first_label + (uint32_t)slot, entry, starts[windows->first_cell[slot]],
-               starts[windows->end_cell[slot]], window_holds(windows, slot, r[entry], z[entry], azimuths[entry]), hits);
+               starts[windows->end_cell[slot]],
+               window_holds(windows, slot, r[entry], z[entry], azimuths[entry]), hits);
   event->progress.work += pairs->tested;
   return event_within(event, REASON_TOO_MUCH_WORK, event->progress.work, MOST_SEARCH_WORK) &&
          event_within(event, REASON_TOO_MANY_PAIRS, pairs->count, pairs->capacity);

@@ -9,36 +9,40 @@
 
 typedef struct {
   float max_tip;
-  float resolution;        // of a hit, times the window's sigmas
-  float scatter_per_turn;  // the angle at the inner hit for normal incidence, times the window's sigmas
-  int32_t from_disk;
+  float resolution;       // of a hit, times the window's sigmas
+  float scatter_per_turn; // the angle at the inner hit for normal incidence, times the window's sigmas
+  float from_disk;        // 1 or 0
 } Pointing;
 
 RECO_FN Pointing pointing_from(const Detector *detector, uint32_t layer, float max_tip) {
   const Tracking *tracking = &detector->tracking;
   float scatter = SCATTERING_GEV * sqrtf(detector->layers[layer].material);
   Pointing pointing = {max_tip, tracking->window_sigmas * tracking->window_resolution,
-                       tracking->window_sigmas * scatter / greatest_turn(tracking, 1.0f), (int32_t)detector->layers[layer].is_disk};
+                       tracking->window_sigmas * scatter / greatest_turn(tracking, 1.0f),
+                       (float)detector->layers[layer].is_disk};
   return pointing;
 }
 
 // The window on the target layer for the track through `a` and, further out, `b`.
-RECO_FN void triplet_window(Windows *windows, size_t slot, Target target, Pointing pointing, Point a, Point b) {
+RECO_FN void triplet_window(Windows *windows, size_t slot, Target target, Pointing pointing, Point a,
+                            Point b) {
   float inverse_dr = 1.0f / max_f(b.r - a.r, 1e-3f), inverse_ab = 1.0f / (a.r * b.r);
   float turn = wrap_angle(b.phi - a.phi) * inverse_dr, cot = (b.z - a.z) * inverse_dr;
 
   // z is linear in the arc r (1 + turn^2 r^2 / 6), so the slope in r falls towards the beam.
-  float r = target.is_disk ? a.r * (0.5f * (target.z_min + target.z_max)) / a.z : 0.5f * (target.r_min + target.r_max);
+  float r = target.is_disk ? a.r * (0.5f * (target.z_min + target.z_max)) / a.z
+                           : 0.5f * (target.r_min + target.r_max);
   float slope = cot * (1.0f - square(turn) * (1.0f / 6.0f) * (b.r - r) * (a.r + b.r + r));
 
   // The wedge opens by the scattering at `a` and by the error of the two hits' slope. A displaced track may
   // be softer than it looks, and a disk measures r, not z.
-  float secant2 = 1.0f + cot * cot, path = pointing.from_disk ? 1.0f : sqrtf(secant2);
+  float secant2 = 1.0f + cot * cot, path = pointing.from_disk + (1.0f - pointing.from_disk) * sqrtf(secant2);
   float scatter2 = square(pointing.scatter_per_turn * (fabsf(turn) + pointing.max_tip * inverse_ab)) * path;
-  float error = pointing.resolution * (pointing.from_disk ? 0.5f * fabsf(cot) : 1.0f);
+  float error = pointing.resolution * (1.0f + pointing.from_disk * (0.5f * fabsf(cot) - 1.0f));
   float opening = sqrtf(scatter2 * secant2 + 2.0f * square(error * inverse_dr));
   float margin = error + 0.5f * pointing.resolution;
-  Wedge wedge = {{a.z - margin - (slope + opening) * a.r, slope + opening}, {a.z + margin - (slope - opening) * a.r, slope - opening}};
+  Wedge wedge = {{a.z - margin - (slope + opening) * a.r, slope + opening},
+                 {a.z + margin - (slope - opening) * a.r, slope - opening}};
   Interval radii = wedge_radii(wedge, target, a.r);
 
   // An impact parameter moves the azimuth off the line through a and b by tip (a - r)(b - r) / (r a b).
@@ -49,29 +53,39 @@ RECO_FN void triplet_window(Windows *windows, size_t slot, Target target, Pointi
   window_set(windows, slot, target, wedge, radii, phi, half_width, true);
 }
 
+RECO_FN void triplet_windows(const Workspace *memory, Windows *windows, Target target, Pointing pointing,
+                             uint32_t first_stub, uint32_t count) {
+  const Point *points = memory->points;
+  const uint32_t *inner_hits = memory->stub_inner + first_stub, *outer_hits = memory->stub_outer + first_stub;
+  FOR_GROUPS (first, count) {
+    LANES_ROWS(Point, inner_rows);
+    LANES_ROWS(Point, outer_rows);
+    LANES_GATHER(inner_rows, points, inner_hits + first, count - (uint32_t)first);
+    LANES_GATHER(outer_rows, points, outer_hits + first, count - (uint32_t)first);
+    FOR_LANES (lane) {
+      LANE_RECORD(Point, inner, inner_rows, lane);
+      LANE_RECORD(Point, outer, outer_rows, lane);
+      triplet_window(windows, first + lane, target, pointing, inner, outer);
+    }
+  }
+}
+
 // Appends (stub, hit) for each hit that continues a stub inwards. The stubs are the workspace's first `count`
 // pairs of stub_inner, which lie on `layer`, and stub_outer.
-RECO_FN bool triplets_find(Event *event, Windows *windows, uint32_t layer, float max_tip, uint32_t count, Pairs *found) {
+RECO_FN bool triplets_find(Event *event, Windows *windows, uint32_t layer, float max_tip, uint32_t count,
+                           Pairs *found) {
   const Detector *detector = event->detector;
-  const Workspace *memory = event->memory;
   Pointing pointing = pointing_from(detector, layer, max_tip);
   for (uint32_t next = 0; next < detector->layer_count; next++) {
     if (!(detector->layers[layer].inward >> next & 1))
       continue;
-    Target target = target_of(&detector->layers[next]);
-    FOR_TILES(tile, count) {
+    const Layer *target = &detector->layers[next];
+    FOR_TILES (tile, count) {
       uint32_t size = tile_size(tile, count);
-      FOR_GROUPS(first, size) {
-        LANES_ROWS(Point, inner_rows);
-        LANES_ROWS(Point, outer_rows);
-        LANES_GATHER(inner_rows, memory->points, memory->stub_inner + tile + first, size - (uint32_t)first);
-        LANES_GATHER(outer_rows, memory->points, memory->stub_outer + tile + first, size - (uint32_t)first);
-        FOR_LANES(lane) {
-          LANE_RECORD(Point, inner, inner_rows, lane);
-          LANE_RECORD(Point, outer, outer_rows, lane);
-          triplet_window(windows, first + lane, target, pointing, inner, outer);
-        }
-      }
+      if (target->is_disk)
+        triplet_windows(event->memory, windows, target_of(target, true), pointing, tile, size);
+      else
+        triplet_windows(event->memory, windows, target_of(target, false), pointing, tile, size);
       if (!search(event, windows, size, tile, found))
         return false;
     }

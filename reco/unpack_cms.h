@@ -12,7 +12,8 @@ typedef struct {
 } CmsFraming;
 
 // Walks an event's framing, and lists the first MOST_FRAGMENTS fragments of pixel FEDs if asked to.
-RECO_FN CmsFraming cms_walk(const uint8_t *input, uint64_t bytes, const uint8_t *is_pixel_fed, Fragment *fragments) {
+RECO_FN CmsFraming cms_walk(const uint8_t *input, uint64_t bytes, const uint8_t *is_pixel_fed,
+                            Fragment *fragments) {
   CmsFraming framing = {4, 0};
   uint32_t left = bytes >= 4 ? load_unaligned32(input) : 0;
   for (; left > 0 && framing.bytes + 8 <= bytes; left--) {
@@ -75,7 +76,8 @@ RECO_FN Address cms_chip_address(uint32_t word, uint32_t chip) {
 // Chips 0-7 run backwards along the lower half of a module, and 8-15 forwards along the upper half.
 RECO_FN Address cms_module_address(Address on_chip, uint32_t chip) {
   uint32_t place = chip >> CHIP_PLACE_SHIFT & 15, along = CMS_CHIP_COLUMNS * (place % 8) + on_chip.column;
-  Address address = {place < 8 ? on_chip.row : CMS_ROWS - 1 - on_chip.row, place < 8 ? CMS_COLUMNS - 1 - along : along};
+  Address address = {place < 8 ? on_chip.row : CMS_ROWS - 1 - on_chip.row,
+                     place < 8 ? CMS_COLUMNS - 1 - along : along};
   return address;
 }
 
@@ -104,12 +106,12 @@ RECO_FN Reason cms_word_reason(uint32_t word, uint32_t chip) {
 }
 
 // Every word becomes an item. The few that are no pixel are flagged, for cms_explain_words.
-RECO_FN void cms_unpack_words(const Detector *detector, const uint32_t *words, const uint32_t *chips, uint32_t count,
-                              uint64_t *items, uint8_t *flags) {
+RECO_FN void cms_unpack_words(const Detector *detector, const uint32_t *words, const uint32_t *chips,
+                              uint32_t count, uint64_t *items, uint8_t *flags) {
   const uint32_t *gains = detector_gains(detector);
   CmsCalibration calibration = detector->cms.calibration;
   uint32_t row_bits = detector->row_bits, column_bits = detector->column_bits;
-  FOR_VECTOR(i, count) {
+  FOR_VECTOR (i, count) {
     uint32_t word = words[i], chip = chips[i], module = chip & 0xffff;
     bool is_pixel = cms_word_is_pixel(word, chip);
     Address address = cms_module_address(cms_chip_address(word, chip), chip);
@@ -130,11 +132,13 @@ RECO_FN uint32_t cms_fragment_of(const uint32_t *first_words, uint32_t fragments
   return found;
 }
 
-RECO_FN void cms_explain_words(const Event *event, const uint32_t *words, const uint32_t *chips, uint32_t count) {
+RECO_FN void cms_explain_words(const Event *event, const uint32_t *words, const uint32_t *chips,
+                               uint32_t count) {
   const Workspace *memory = event->memory;
-  FOR_EACH(k, block_select(memory->pixel_flags, count, memory->pixel_list)) {
+  FOR_EACH (k, block_select(memory->pixel_flags, count, memory->pixel_list)) {
     uint32_t i = memory->pixel_list[k];
-    Fragment fragment = memory->fragments[cms_fragment_of(memory->fragment_words, event->progress.summary.fragments, i)];
+    Fragment fragment =
+        memory->fragments[cms_fragment_of(memory->fragment_words, event->progress.summary.fragments, i)];
     uint32_t reason = fragment.fault ? fragment.fault : (uint32_t)cms_word_reason(words[i], chips[i]);
     uint32_t payload = note_payload(reason, fragment.fed_index * CMS_LINKS + (words[i] >> 26));
     memory->pixels[i] = first_note_item(event->detector) | (reason ? payload : 0);
@@ -156,7 +160,7 @@ RECO_FN uint32_t cms_unpack(Event *event) {
     return 0;
   event->progress.summary.fragments = fragments;
 
-  FOR_EACH(f, fragments) {
+  FOR_EACH (f, fragments) {
     Fragment *fragment = &memory->fragments[f];
     fragment->fault = cms_strip_fragment(event->input, fragment);
     memory->fragment_words[f] = fragment->fault ? 1 : fragment->bytes / 4;
@@ -172,10 +176,11 @@ RECO_FN uint32_t cms_unpack(Event *event) {
     const uint8_t *source = event->input + fragment.at;
     if (fragment.fault && once_per_block())
       words[first] = chips[first] = 0;
-    FOR_VECTOR(i, fragment.fault ? 0 : fragment.bytes / 4) {
+    FOR_VECTOR (i, fragment.fault ? 0 : fragment.bytes / 4) {
       uint32_t word = load_unaligned32(source + 4 * i);
       words[first + i] = word;
-      chips[first + i] = readout->chips[(int32_t)cms_chip_slot(fragment.fed_index, word >> 26, word >> 21 & 31)];
+      chips[first + i] =
+          readout->chips[(int32_t)cms_chip_slot(fragment.fed_index, word >> 26, word >> 21 & 31)];
     }
   }
   block_barrier(); // the words were gathered by fragment, and are decoded in one run

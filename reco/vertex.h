@@ -28,16 +28,18 @@ RECO_FN void vertex_fill_density(const Event *event, const uint32_t *list, uint3
   Vertexing cuts = event->detector->vertexing;
   uint32_t *density = memory->z_density;
   float bins_per_cm = 1.0f / cuts.bin_width;
-  FOR_VECTOR(bin, cuts.bins)
+  FOR_VECTOR (bin, cuts.bins)
     density[bin] = 0;
   block_barrier(); // adding starts from zero
-  FOR_EACH(i, count) {
+  FOR_EACH (i, count) {
     const Fit *fit = &memory->tracks[list[i]].fit;
     float centre = fit->zip * bins_per_cm + 0.5f * (float)cuts.bins;
-    float precision = 1.0f / (fit->var_zip * square(bins_per_cm) + 1.0f), height = VERTEX_DENSITY_ONE * sqrtf(precision);
+    float precision = 1.0f / (fit->var_zip * square(bins_per_cm) + 1.0f),
+          height = VERTEX_DENSITY_ONE * sqrtf(precision);
     int32_t first = (int32_t)centre + 1 - VERTEX_KERNEL_BINS / 2;
     for (int32_t k = 0; k < VERTEX_KERNEL_BINS; k++)
-      atomic_add32(density + first + k, (uint32_t)(int32_t)(height * bell(square((float)(first + k) - centre) * precision)));
+      atomic_add32(density + first + k,
+                   (uint32_t)(int32_t)(height * bell(square((float)(first + k) - centre) * precision)));
   }
   block_barrier(); // and is over before peaks are sought
 }
@@ -49,17 +51,17 @@ RECO_FN uint32_t vertex_find_peaks(const Event *event) {
   uint8_t *peaks = memory->z_peaks;
   uint32_t bins = cuts.bins - 2 * VERTEX_PEAK_BINS;
   int32_t least = (int32_t)(cuts.min_peak * VERTEX_DENSITY_ONE);
-  FOR_VECTOR(bin, bins) {
+  FOR_VECTOR (bin, bins) {
     bool peak = density[bin] > least;
-    FOR_UNROLLED(k, VERTEX_PEAK_BINS)
-      peak &= (density[bin] > *(density + bin - k - 1)) & (density[bin] >= density[bin + k + 1]);
+    FOR_UNROLLED (k, VERTEX_PEAK_BINS)
+      peak &= (density[bin] > *(density + bin - k - 1)) & (density[bin] >= *(density + bin + k + 1));
     peaks[bin] = peak;
   }
   uint32_t count = block_select(peaks, bins, memory->vertex_list);
-  FOR_EACH(v, count) {
+  FOR_EACH (v, count) {
     uint32_t bin = memory->vertex_list[v];
-    Vertex vertex = {((float)(bin + VERTEX_PEAK_BINS) - 0.5f * (float)cuts.bins) * cuts.bin_width, square(cuts.bin_width),
-                     (float)density[bin] * (2.0f / VERTEX_DENSITY_ONE)};
+    Vertex vertex = {((float)(bin + VERTEX_PEAK_BINS) - 0.5f * (float)cuts.bins) * cuts.bin_width,
+                     square(cuts.bin_width), (float)density[bin] * (2.0f / VERTEX_DENSITY_ONE)};
     memory->vertices[v] = vertex;
   }
   block_barrier(); // every thread searches the vertices
@@ -78,7 +80,7 @@ RECO_FN Neighbours vertex_neighbours(const Vertex *vertices, uint32_t count, con
     first += vertices[first + left / 2].z <= fit->zip ? left / 2 : 0;
   Neighbours near;
   float total = bell(max_chi2);
-  FOR_UNROLLED(side, 2) {
+  FOR_UNROLLED (side, 2) {
     bool exists = first + (uint32_t)side < count;
     near.index[side] = exists ? first + (uint32_t)side : 0;
     near.chi2[side] = near.share[side] = 0.0f;
@@ -91,26 +93,27 @@ RECO_FN Neighbours vertex_neighbours(const Vertex *vertices, uint32_t count, con
     }
     total += near.share[side];
   }
-  FOR_UNROLLED(side, 2)
+  FOR_UNROLLED (side, 2)
     near.share[side] /= total;
   return near;
 }
 
 RECO_FN void vertex_clear_sums(const Workspace *memory, uint32_t count) {
-  FOR_EACH(v, count)
+  FOR_EACH (v, count)
     memset(&memory->vertex_sums[v], 0, sizeof(VertexSums));
   block_barrier(); // adding starts from zero
 }
 
 // Moves each vertex to the weighted mean of its tracks, and drops those with fewer than `least_tracks`.
-RECO_FN uint32_t vertex_refit(const Event *event, const uint32_t *list, uint32_t tracks, uint32_t count, float least_tracks) {
+RECO_FN uint32_t vertex_refit(const Event *event, const uint32_t *list, uint32_t tracks, uint32_t count,
+                              float least_tracks) {
   const Workspace *memory = event->memory;
   vertex_clear_sums(memory, count);
-  FOR_EACH(i, count > 0 ? tracks : 0) {
+  FOR_EACH (i, count > 0 ? tracks : 0) {
     const Fit *fit = &memory->tracks[list[i]].fit;
     Neighbours near = vertex_neighbours(memory->vertices, count, fit, event->detector->vertexing.max_chi2);
     float precision = 1.0f / max_f(fit->var_zip, 1e-7f);
-    FOR_UNROLLED(side, 2) {
+    FOR_UNROLLED (side, 2) {
       VertexSums *sums = &memory->vertex_sums[near.index[side]];
       float weight = near.share[side] * precision;
       fixed_sum_add(&sums->tracks, near.share[side]);
@@ -119,15 +122,16 @@ RECO_FN uint32_t vertex_refit(const Event *event, const uint32_t *list, uint32_t
     }
   }
   block_barrier(); // the sums are complete
-  FOR_EACH(v, count) {
+  FOR_EACH (v, count) {
     VertexSums sums = memory->vertex_sums[v];
     float variance = 1.0f / max_f(fixed_sum_value(sums.weight), 1.0f);
-    Vertex vertex = {memory->vertices[v].z + fixed_sum_value(sums.moment) * variance, variance, fixed_sum_value(sums.tracks)};
+    Vertex vertex = {memory->vertices[v].z + fixed_sum_value(sums.moment) * variance, variance,
+                     fixed_sum_value(sums.tracks)};
     memory->spare_vertices[v] = vertex;
     memory->z_peaks[v] = vertex.tracks >= least_tracks;
   }
   count = block_select(memory->z_peaks, count, memory->vertex_list);
-  FOR_EACH(v, count)
+  FOR_EACH (v, count)
     memory->vertices[v] = memory->spare_vertices[memory->vertex_list[v]];
   block_barrier(); // every thread searches the vertices
   return count;
@@ -137,13 +141,14 @@ RECO_FN uint32_t vertex_refit(const Event *event, const uint32_t *list, uint32_t
 RECO_FN void vertices_find(Event *event) {
   const Workspace *memory = event->memory;
   const Vertexing *cuts = &event->detector->vertexing;
-  FOR_EACH(t, event->progress.summary.tracks)
+  FOR_EACH (t, event->progress.summary.tracks)
     memory->flags[t] = vertex_accepts(cuts, &memory->tracks[t].fit);
   uint32_t tracks = block_select(memory->flags, event->progress.summary.tracks, memory->list);
   vertex_fill_density(event, memory->list, tracks);
   uint32_t count = vertex_find_peaks(event);
   for (uint32_t round = 1; round <= VERTEX_FIT_ROUNDS; round++)
-    count = vertex_refit(event, memory->list, tracks, count, cuts->min_tracks * (float)round / VERTEX_FIT_ROUNDS);
+    count =
+        vertex_refit(event, memory->list, tracks, count, cuts->min_tracks * (float)round / VERTEX_FIT_ROUNDS);
   event->progress.summary.vertices = count;
 }
 

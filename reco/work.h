@@ -62,9 +62,9 @@ RECO_FN uint32_t blocks_covering(uint32_t size, uint32_t block_size) {
   for (uint32_t block = block_index(); block < blocks_covering(size, block_size); block += block_count())
 
 // The elements of one virtual block, shared out among the block's threads.
-#define FOR_ELEMENTS(element, block, size, block_size)                             \
+#define FOR_ELEMENTS(element, block, size, block_size)                              \
   for (Element element = {(block) * (block_size) + thread_index(), thread_index()}; \
-       element.local < (block_size) && element.global < (size);                    \
+       element.local < (block_size) && element.global < (size);                     \
        element.global += thread_count(), element.local += thread_count())
 
 // The whole block walks through `size` elements, WORK_TILE at a time.
@@ -99,7 +99,7 @@ RECO_FN float fixed_sum_value(uint64_t sum) {
   lanes_gather(rows, sizeof(rows) / sizeof((rows)[0]), table, sizeof *(table), indices, count)
 #define LANE_RECORD(Type, name, rows, lane) \
   Type name;                                \
-  FOR_UNROLLED(word, sizeof(Type) / 4)      \
+  FOR_UNROLLED (word, sizeof(Type) / 4)     \
   memcpy((char *)&name + 4 * (size_t)word, &(rows)[word][lane], 4)
 
 #endif

@@ -11,15 +11,15 @@ enum { WARP_THREADS = 32, MOST_BLOCK_WARPS = 16 };
 
 #define LANES 1
 #define FOR_EACH(i, n) for (uint32_t i = thread_index(), i##_end = (n); i < i##_end; i += thread_count())
-#define FOR_VECTOR(i, n) FOR_EACH(i, n)
-#define FOR_GROUPS(first, n) FOR_EACH(first, n)
+#define FOR_VECTOR(i, n) FOR_EACH (i, n)
+#define FOR_GROUPS(first, n) FOR_EACH (first, n)
 #define FOR_LANES(lane) for (uint32_t lane = 0; lane < LANES; lane++)
 
 RECO_FN void lanes_gather(uint32_t rows[][LANES], size_t words, const void *table, size_t stride,
                           const uint32_t *indices, uint32_t count) {
   (void)count;
   const char *record = (const char *)__builtin_assume_aligned((const char *)table + indices[0] * stride, 16);
-  FOR_UNROLLED(word, words)
+  FOR_UNROLLED (word, words)
     memcpy(&rows[word][0], record + 4 * (size_t)word, 4);
 }
 
@@ -59,7 +59,7 @@ RECO_FN Prefix warps_prefix(uint32_t warp_total) {
 // The sum of `value` over the threads before this one, and over all.
 RECO_FN Prefix threads_prefix(uint32_t value) {
   uint32_t running = value;
-  FOR_UNROLLED(step, 5) {
+  FOR_UNROLLED (step, 5) {
     uint32_t lower = warp_shuffle_up(running, 1U << step);
     running += thread_index() % WARP_THREADS >= 1U << step ? lower : 0;
   }
@@ -122,31 +122,32 @@ RECO_FN uint32_t block_select(const uint8_t *flags, uint32_t count, uint32_t *ou
 }
 
 // A thread takes a run of queries, counts their pairs, learns its place from a scan, and finds them again.
-#define SELECT_PAIRS(pairs, query, queries, label, candidate, begin_, end_, test, values_)   \
-  do {                                                                                       \
-    block_barrier(); /* other threads wrote the queries */                                   \
-    Share share_ = share_of(queries, thread_index(), thread_count(), 1);                     \
-    uint32_t passed_ = 0, tested_ = 0;                                                       \
-    for (uint32_t query = share_.begin; query < share_.end; query++)                         \
-      for (uint32_t candidate = (begin_), stop_ = (end_); candidate < stop_; candidate++) {  \
-        tested_++;                                                                           \
-        passed_ += (test) ? 1 : 0;                                                           \
-      }                                                                                      \
-    Prefix prefix_ = threads_prefix(passed_);                                                \
-    uint64_t slot_ = (pairs)->count + prefix_.before;                                        \
-    for (uint32_t query = share_.begin; query < share_.end && passed_ != 0; query++)         \
-      for (uint32_t candidate = (begin_), stop_ = (end_); candidate < stop_; candidate++)    \
-        if ((test) && slot_ < (pairs)->capacity) {                                           \
-          (pairs)->labels[slot_] = (label);                                                  \
-          (pairs)->values[slot_++] = (values_)[candidate];                                   \
-        }                                                                                    \
-    (pairs)->count += prefix_.total;                                                         \
-    (pairs)->tested += block_sum(tested_); /* its barriers also publish the pairs */         \
+#define SELECT_PAIRS(pairs, query, queries, label, candidate, begin_, end_, test, values_)  \
+  do {                                                                                      \
+    block_barrier(); /* other threads wrote the queries */                                  \
+    Share share_ = share_of(queries, thread_index(), thread_count(), 1);                    \
+    uint32_t passed_ = 0, tested_ = 0;                                                      \
+    for (uint32_t query = share_.begin; query < share_.end; query++)                        \
+      for (uint32_t candidate = (begin_), stop_ = (end_); candidate < stop_; candidate++) { \
+        tested_++;                                                                          \
+        passed_ += (test) ? 1 : 0;                                                          \
+      }                                                                                     \
+    Prefix prefix_ = threads_prefix(passed_);                                               \
+    uint64_t slot_ = (pairs)->count + prefix_.before;                                       \
+    for (uint32_t query = share_.begin; query < share_.end && passed_ != 0; query++)        \
+      for (uint32_t candidate = (begin_), stop_ = (end_); candidate < stop_; candidate++)   \
+        if ((test) && slot_ < (pairs)->capacity) {                                          \
+          (pairs)->labels[slot_] = (label);                                                 \
+          (pairs)->values[slot_++] = (values_)[candidate];                                  \
+        }                                                                                   \
+    (pairs)->count += prefix_.total;                                                        \
+    (pairs)->tested += block_sum(tested_); /* its barriers also publish the pairs */        \
   } while (0)
 
 // A radix sort, lowest digit first. Each warp moves one run of the items, 32 at a time; a scan over
 // (digit, warp) gives it its places, and threads with equal digits rank themselves by lane.
-RECO_FN uint64_t *block_sort(uint64_t *items, uint64_t *spare, uint32_t count, uint32_t low_bit, uint32_t bits) {
+RECO_FN uint64_t *block_sort(uint64_t *items, uint64_t *spare, uint32_t count, uint32_t low_bit,
+                             uint32_t bits) {
   enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
   typedef struct {
     uint32_t of[DIGITS * MOST_BLOCK_WARPS];
@@ -158,7 +159,7 @@ RECO_FN uint64_t *block_sort(uint64_t *items, uint64_t *spare, uint32_t count, u
   block_barrier(); // other threads wrote the items
   for (uint32_t done = 0; done < bits && count > 1; done += DIGIT_BITS) {
     uint32_t shift = low_bit + done, digits = 1U << min_u32(bits - done, DIGIT_BITS);
-    FOR_EACH(i, digits * warps)
+    FOR_EACH (i, digits * warps)
       slots->of[i] = 0;
     block_barrier(); // counting starts from zero
     for (uint32_t i = share.begin + lane; i < share.end; i += WARP_THREADS)
@@ -168,7 +169,8 @@ RECO_FN uint64_t *block_sort(uint64_t *items, uint64_t *spare, uint32_t count, u
       bool present = first + lane < share.end;
       uint64_t item = present ? items[first + lane] : 0;
       uint32_t digit = (uint32_t)(item >> shift) & (digits - 1), *slot = &slots->of[digit * warps + warp];
-      uint32_t peers = warp_match(present ? digit : (uint32_t)DIGITS), rank = count_bits(peers & lower_lanes());
+      uint32_t peers = warp_match(present ? digit : (uint32_t)DIGITS),
+               rank = count_bits(peers & lower_lanes());
       if (present)
         spare[*slot + rank] = item;
       warp_barrier(); // all peers read the slot before the first of them advances it
@@ -184,9 +186,10 @@ RECO_FN uint64_t *block_sort(uint64_t *items, uint64_t *spare, uint32_t count, u
   return items;
 }
 
-RECO_FN uint64_t *block_group(uint64_t *items, uint64_t *spare, uint32_t count, uint32_t bins, uint32_t *starts, uint32_t offset) {
+RECO_FN uint64_t *block_group(uint64_t *items, uint64_t *spare, uint32_t count, uint32_t bins,
+                              uint32_t *starts, uint32_t offset) {
   items = block_sort(items, spare, count, 32, bits_for(bins - 1));
-  FOR_EACH(i, count + 1) {
+  FOR_EACH (i, count + 1) {
     uint32_t last = i < count ? (uint32_t)(items[i] >> 32) : bins;
     for (uint32_t bin = i > 0 ? (uint32_t)(items[i - 1] >> 32) + 1 : 0; bin <= last; bin++)
       starts[bin] = offset + i;

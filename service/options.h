@@ -4,6 +4,9 @@
 
 #include "service/engine.h"
 
+#define DEFAULT_LISTEN "tcp://127.0.0.1:5770"
+#define DEFAULT_PUBLISH "tcp://127.0.0.1:5771"
+
 typedef struct {
   const char *of[64];
   size_t count;

@@ -1,0 +1,49 @@
+// pixseed sim
+#include "sim/sim.h"
+#include "base/system.h"
+#include "cli/commands.h"
+#include "detector/detector.h"
+
+#include <stdlib.h>
+#include <sysexits.h>
+
+enum { FILES = 3 };
+
+static bool write_events(Sim *sim, const Options *options, OutputFile files[FILES], Error *error) {
+  static const char *const names[FILES] = {"raw.bin", "particles.csv", "crossings.csv"};
+  Buffer *outputs[FILES] = {&sim->output.raw, &sim->output.particles, &sim->output.crossings};
+  bool ok = folder_create(options->out, error);
+  for (size_t i = 0; ok && i < FILES; i++)
+    ok = output_open(&files[i], path_join(options->out, names[i]), error);
+  buffer_print(&sim->output.particles, SIM_PARTICLES_HEADER);
+  buffer_print(&sim->output.crossings, SIM_CROSSINGS_HEADER);
+  for (uint32_t event = 1; ok && event <= options->events; event++) {
+    sim_event(sim, options->seed, event, options->pileup);
+    for (size_t i = 0; ok && i < FILES; i++) {
+      ok = output_write(&files[i], outputs[i]->bytes, outputs[i]->size, error);
+      outputs[i]->size = 0;
+    }
+  }
+  return ok;
+}
+
+int command_sim(Options *options) {
+  Error error = {"pixseed sim needs --out DIR"};
+  if (!options->out)
+    return exit_with(EX_USAGE, &error);
+  Detector *detector = detector_load(options->detector, options->conditions, NULL, &error);
+  if (!detector)
+    return exit_with(EX_CONFIG, &error);
+  Sim sim;
+  sim_start(&sim, detector);
+  OutputFile files[FILES] = {0};
+  bool ok = write_events(&sim, options, files, &error);
+  for (size_t i = 0; i < FILES; i++)
+    ok = output_finish(&files[i], ok, &error);
+  sim_free(&sim);
+  free(detector);
+  if (!ok)
+    return exit_with(EX_IOERR, &error);
+  printf("wrote %u events at pile-up %u to %s\n", options->events, options->pileup, options->out);
+  return EX_OK;
+}

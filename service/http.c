@@ -1,0 +1,102 @@
+#include "service/http.h"
+
+#include "service/daemon.h"
+#include "service/metrics.h"
+
+#include <errno.h>
+#include <microhttpd.h>
+
+enum { IDLE_SECONDS = 10, MOST_CONNECTIONS = 256 };
+
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+
+static unsigned answer_path(const Daemon *daemon, const char *path, Buffer *body, const char **type) {
+  if (strcmp(path, "/healthz") == 0)
+    return metrics_health(daemon, body) ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
+  if (strcmp(path, "/readyz") == 0)
+    return metrics_readiness(daemon, body) ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
+  if (strcmp(path, "/metrics") == 0) {
+    *type = "text/plain; version=0.0.4; charset=utf-8";
+    metrics_prometheus(daemon, body);
+    return MHD_HTTP_OK;
+  }
+  if (strcmp(path, "/stats") == 0) {
+    *type = "application/json";
+    metrics_json(daemon, body);
+    return MHD_HTTP_OK;
+  }
+  buffer_print(body, "pixseed serves /healthz, /readyz, /metrics and /stats\n");
+  return strcmp(path, "/") == 0 ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND;
+}
+
+static enum MHD_Result answer(void *daemon, struct MHD_Connection *connection, const char *path,
+                              const char *method, const char *version, const char *upload,
+                              size_t *upload_size, void **request) {
+  (void)version;
+  (void)upload;
+  (void)request;
+  *upload_size = 0;
+  Buffer body = {0};
+  const char *type = PLAIN_TEXT;
+  bool reads = strcmp(method, MHD_HTTP_METHOD_GET) == 0 || strcmp(method, MHD_HTTP_METHOD_HEAD) == 0;
+  unsigned status = reads ? answer_path(daemon, path, &body, &type) : MHD_HTTP_METHOD_NOT_ALLOWED;
+  struct MHD_Response *response =
+      MHD_create_response_from_buffer(body.size, body.bytes, MHD_RESPMEM_MUST_COPY);
+  buffer_free(&body);
+  if (!response)
+    return MHD_NO;
+  MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+  MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+  enum MHD_Result result = MHD_queue_response(connection, status, response);
+  MHD_destroy_response(response);
+  return result;
+}
+
+static enum MHD_Result admit(void *access, const struct sockaddr *peer, socklen_t size) {
+  (void)size;
+  return access_admits(access, peer) ? MHD_YES : MHD_NO;
+}
+
+static void turn(uv_timer_t *timer) {
+  Http *http = timer->data;
+  MHD_run(http->server);
+  MHD_UNSIGNED_LONG_LONG timeout_ms;
+  if (MHD_get_timeout(http->server, &timeout_ms) == MHD_YES)
+    uv_timer_start(timer, turn, timeout_ms + 1, 0); // never at once, which would keep the loop in its timers
+}
+
+static void on_readable(uv_poll_t *watch, int status, int events) {
+  (void)status;
+  (void)events;
+  turn(watch->data);
+}
+
+bool http_start(Daemon *daemon, Error *error) {
+  Http *http = &daemon->http;
+  const char *text = daemon->options->http;
+  struct sockaddr_storage address;
+  address_parse(text, &address); // access_start has checked it
+  http->server = MHD_start_daemon(MHD_USE_EPOLL | (address.ss_family == AF_INET6 ? MHD_USE_IPv6 : 0), 0,
+                                  admit, &daemon->access, answer, daemon, MHD_OPTION_SOCK_ADDR, &address,
+                                  MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+                                  MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS, MHD_OPTION_END);
+  if (!http->server)
+    return fail(error, "cannot listen on http://%s: %s", text, strerror(errno));
+  snprintf(http->address, sizeof http->address, "%.*s:%u", (int)(strrchr(text, ':') - text), text,
+           MHD_get_daemon_info(http->server, MHD_DAEMON_INFO_BIND_PORT)->port);
+  uv_timer_init(&daemon->loop, &http->timer);
+  uv_poll_init(&daemon->loop, &http->watch,
+               MHD_get_daemon_info(http->server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+  http->timer.data = http;
+  http->watch.data = &http->timer;
+  uv_poll_start(&http->watch, UV_READABLE, on_readable);
+  return true;
+}
+
+void http_stop(Http *http) {
+  if (!http->server)
+    return;
+  uv_close((uv_handle_t *)&http->watch, NULL);
+  uv_close((uv_handle_t *)&http->timer, NULL);
+  MHD_stop_daemon(http->server);
+}

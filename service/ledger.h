@@ -1,0 +1,57 @@
+// Credit and memory: which batches are taken, what they hold, and that each ticket ends exactly once.
+#ifndef SERVICE_LEDGER_H
+#define SERVICE_LEDGER_H
+
+#include "proto/request.h"
+#include "service/batch.h"
+#include "service/log.h"
+
+#include <pthread.h>
+
+typedef struct {
+  Region inputs, outputs;
+  Producer *producers; // by routing id
+  Batch *batches;
+  uint64_t unfinished; // tickets
+  RateLimit error_lines;
+  pthread_mutex_t released_lock;
+  Batch *released; // by ZeroMQ's threads
+  uv_async_t wake;
+} Ledger;
+
+void ledger_start(struct Daemon *daemon);
+
+// Call it once no other thread holds a batch.
+void ledger_free(struct Daemon *daemon);
+
+// The credit that each producer has now.
+uint64_t ledger_window(const struct Daemon *daemon);
+
+// Whether a well-formed batch can be taken from this producer at all. If not, the error has the detail.
+Pixseed__Refusal ledger_judge(const struct Daemon *daemon, zmq_msg_t *routing_id, zmq_msg_t *inputs,
+                              size_t count, Error *detail);
+
+// Charges the producer and lays out the tickets; the caller copies the inputs. NULL until there is room.
+Batch *ledger_open_batch(struct Daemon *daemon, zmq_msg_t *routing_id, const Pixseed__Request *request,
+                         zmq_msg_t *inputs);
+
+// A batch for a reply without outcomes. NULL for a peer that is far past its credit and reads no replies.
+Batch *ledger_open_reply(struct Daemon *daemon, zmq_msg_t *routing_id);
+
+// Takes a worker's report on a ticket. One whose outcome found no room is queued again with more.
+void ledger_finish(struct Daemon *daemon, Ticket *ticket, const TaskReport *report, bool on_gpu);
+
+// Ends a ticket with an error of the daemon's own.
+void ledger_fail(struct Daemon *daemon, Ticket *ticket, Reason reason, uint64_t value, uint64_t limit);
+
+// Gives up one reference to a batch: on the loop thread, and as ZeroMQ's callback on any thread.
+void ledger_release(struct Daemon *daemon, Batch *batch);
+void ledger_release_frame(void *bytes, void *batch);
+
+// Frees the batches that other threads have released.
+void ledger_collect(struct Daemon *daemon);
+
+// Names the batches whose outcomes have not left; false if there are none.
+bool ledger_log_abandoned(const Ledger *ledger);
+
+#endif

@@ -1,0 +1,51 @@
+#include "service/publisher.h"
+
+#include "service/daemon.h"
+
+#include <errno.h>
+
+enum {
+  UNSENT_OUTCOMES = 256, // for each subscriber
+  MOST_SUBSCRIPTION_BYTES = 1024,
+  CHANGES_PER_TURN = 64,
+};
+
+bool publisher_start(Daemon *daemon, Error *error) {
+  Publisher *publisher = &daemon->publisher;
+  if (uv_random(NULL, NULL, &publisher->node, sizeof publisher->node, 0, NULL) != 0)
+    return fail(error, "the system has no random numbers");
+  if (!bound_socket_open(&publisher->socket, daemon, ZMQ_XPUB, error))
+    return false;
+  const int64_t most_frame = MOST_SUBSCRIPTION_BYTES;
+  zmq_setsockopt(publisher->socket.zmq, ZMQ_MAXMSGSIZE, &most_frame, sizeof most_frame);
+  socket_set(publisher->socket.zmq, ZMQ_SNDHWM, UNSENT_OUTCOMES);
+  return access_guard(&daemon->access, publisher->socket.zmq, daemon->options->publish, error) &&
+         bound_socket_bind(&publisher->socket, daemon->options->publish, error);
+}
+
+// XPUB reports a prefix's first subscriber with a 1, and the loss of its last with a 0.
+bool publisher_pump(Publisher *publisher) {
+  for (int changes = 0; changes < CHANGES_PER_TURN; changes++) {
+    uint8_t change = UINT8_MAX;
+    if (zmq_recv(publisher->socket.zmq, &change, 1, ZMQ_DONTWAIT) < 0)
+      return errno == EINTR;
+    publisher->subscriptions += change == 1;
+    publisher->subscriptions -= change == 0 && publisher->subscriptions > 0;
+  }
+  return true;
+}
+
+// The outcome is copied, so that a stalled subscriber holds none of the memory that producers need.
+void publisher_send(Publisher *publisher, const uint8_t *outcome, size_t size) {
+  publisher->sequence++;
+  if (publisher->subscriptions == 0)
+    return;
+  Pixseed__Publication publication = PIXSEED__PUBLICATION__INIT;
+  publication.version = WIRE_VERSION;
+  publication.node = publisher->node;
+  publication.sequence = publisher->sequence;
+  uint8_t header[32];
+  if (zmq_send(publisher->socket.zmq, header, pixseed__publication__pack(&publication, header),
+               ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0)
+    TEMP_FAILURE_RETRY(zmq_send(publisher->socket.zmq, outcome, size, ZMQ_DONTWAIT));
+}

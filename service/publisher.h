@@ -1,0 +1,19 @@
+// Numbered copies of every outcome, for subscribers. A slow one misses some, and slows nobody.
+#ifndef SERVICE_PUBLISHER_H
+#define SERVICE_PUBLISHER_H
+
+#include "service/socket.h"
+
+typedef struct {
+  BoundSocket socket;
+  uint64_t node, sequence;
+  uint64_t subscriptions; // distinct prefixes; with none, nothing is copied
+} Publisher;
+
+bool publisher_start(struct Daemon *daemon, Error *error);
+
+// Follows some changes of subscription; true if there may be more.
+bool publisher_pump(Publisher *publisher);
+void publisher_send(Publisher *publisher, const uint8_t *outcome, size_t size);
+
+#endif

@@ -1,0 +1,67 @@
+#include "service/stats.h"
+
+#include "base/system.h"
+#include "service/log.h"
+
+static bool is_balanced(const Lumisection *totals) {
+  return totals->received == totals->by_status[0] + totals->by_status[1] + totals->by_status[2];
+}
+
+static void forget_lumisection(Stats *stats, Lumisection *totals) {
+  HASH_DEL(stats->lumisections, totals);
+  free(totals);
+}
+
+// Those with unfinished events stay, so the table is bounded by the queue.
+static Lumisection *lumisection_of(Stats *stats, EventId id) {
+  uint64_t key = (uint64_t)id.run << 32 | id.lumisection;
+  Lumisection *totals;
+  HASH_FIND(hh, stats->lumisections, &key, sizeof key, totals);
+  if (totals)
+    return totals;
+  while (HASH_COUNT(stats->lumisections) >= KEPT_LUMISECTIONS) {
+    Lumisection *oldest = stats->lumisections;
+    if (is_balanced(oldest)) {
+      forget_lumisection(stats, oldest);
+      continue;
+    }
+    HASH_DEL(stats->lumisections, oldest); // to the back, so that a busy one cannot hold up the others
+    HASH_ADD(hh, stats->lumisections, key, sizeof key, oldest);
+    break;
+  }
+  totals = allocate(1, sizeof *totals);
+  totals->key = key;
+  HASH_ADD(hh, stats->lumisections, key, sizeof key, totals);
+  return totals;
+}
+
+void stats_count_received(Stats *stats, const Task *task) {
+  stats->received++;
+  stats->bytes_in += task->input_size;
+  lumisection_of(stats, task->id)->received++;
+}
+
+void stats_count_outcome(Stats *stats, const Ticket *ticket, const Summary *summary, bool on_gpu) {
+  stats->by_status[summary->status - STATUS_OK]++;
+  stats->by_reason[summary->reason]++;
+  stats->by_backend[on_gpu]++;
+  stats->hits += summary->hits;
+  stats->tracks += summary->tracks;
+  stats->vertices += summary->vertices;
+  lumisection_of(stats, ticket->task.id)->by_status[summary->status - STATUS_OK]++;
+  stats->progress_ns = clock_ns();
+  uint64_t latency = stats->progress_ns - ticket->batch->arrival_ns;
+  size_t bucket = 0;
+  while (bucket + 1 < LATENCY_BUCKETS && latency > latency_bound_ns(bucket))
+    bucket++;
+  stats->latencies[bucket]++;
+  stats->latency_ns += latency;
+}
+
+void stats_free(Stats *stats) {
+  if (stats->received)
+    log_line(LOG_INFO, "received %lu events: %lu ok, %lu degraded, %lu error", stats->received,
+             stats->by_status[0], stats->by_status[1], stats->by_status[2]);
+  while (stats->lumisections)
+    forget_lumisection(stats, stats->lumisections);
+}

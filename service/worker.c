@@ -1,0 +1,105 @@
+#include "service/worker.h"
+
+#include "base/settings_file.h"
+#include "service/log.h"
+#include "service/shared.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+typedef struct {
+  const Shared *shared;
+  Backend *backend;
+  int fd;
+  Job job;
+  JobReport report;
+} Thread;
+
+// The daemon replaces the process and runs its events again, so nothing needs to be put in order.
+_Noreturn static void give_up(const Error *error) {
+  log_line(LOG_ERR, "%s", error->text);
+  _exit(EX_UNAVAILABLE);
+}
+
+static void deliver(void *context, size_t index, const Result *result) {
+  Thread *thread = context;
+  const Task *task = &thread->job.tasks[index];
+  size_t size = outcome_encode(task->id, result, thread->shared->base + task->output_at, task->output_room);
+  thread->report.tasks[index] = (TaskReport){result->summary, size};
+}
+
+static void *serve_channel(void *context) {
+  Thread *thread = context;
+  Backend *backend = thread->backend;
+  Input inputs[MOST_JOB_TASKS];
+  Error error;
+  for (ssize_t size;
+       (size = TEMP_FAILURE_RETRY(recv(thread->fd, &thread->job, sizeof thread->job, 0))) > 0;) {
+    size_t count = (size_t)size / sizeof(Task);
+    for (size_t i = 0; i < count; i++) {
+      const Task *task = &thread->job.tasks[i];
+      inputs[i] = (Input){thread->shared->base + task->input_at, task->input_size, task->products};
+    }
+    memset(backend->stage_ns, 0, sizeof backend->stage_ns);
+    if (!backend->run(backend, inputs, count, deliver, thread, &error))
+      give_up(&error);
+    memcpy(thread->report.stage_ns, backend->stage_ns, sizeof backend->stage_ns);
+    if (TEMP_FAILURE_RETRY(send(thread->fd, &thread->report, job_report_size(count), MSG_NOSIGNAL)) < 0)
+      break;
+  }
+  _exit(EX_OK); // the daemon has gone
+}
+
+static Gpu *open_gpu(const Shared *shared, const Detector *detector, int device) {
+  Error error;
+  Gpu *gpu = gpu_open(device, detector, shared->header.engine.gpu, &error);
+  if (!gpu)
+    give_up(&error);
+  if (!gpu_pin(gpu, shared->base + shared->header.inputs.at, shared->header.inputs.size, &error))
+    log_line(LOG_WARNING, "copies to GPU %d will be slower: %s", device, error.text);
+  return gpu;
+}
+
+int worker_main(int argc, char **argv) {
+  // The daemon alone decides when a worker ends, also when a signal goes to the whole group.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_NAME, "pixseed-worker");
+  signal(SIGINT, SIG_IGN);
+  signal(SIGTERM, SIG_IGN);
+  signal(SIGHUP, SIG_IGN);
+  signal(SIGPIPE, SIG_IGN);
+  Error error = {"only pixseed serve starts a worker"};
+  Shared shared;
+  double device, channels;
+  if (argc != 3 || !setting_number("device", argv[1], -1, 1024, true, &device, &error) ||
+      !setting_number("channels", argv[2], 1, 1024, true, &channels, &error) ||
+      !shared_attach(&shared, WORKER_SHARED_FD, &error))
+    give_up(&error);
+  const Detector *detector = (const Detector *)(shared.base + shared.header.detector.at);
+  Gpu *gpu = device >= 0 ? open_gpu(&shared, detector, (int)device) : NULL;
+  Thread *threads = allocate((size_t)channels, sizeof *threads);
+  for (unsigned i = 0; i < (unsigned)channels; i++) {
+    Thread *thread = &threads[i];
+    thread->shared = &shared;
+    thread->fd = WORKER_FIRST_CHANNEL_FD + (int)i;
+    if (!(thread->backend = gpu ? gpu_stream(gpu, i) : cpu_open(detector, shared.header.engine.isa, &error)))
+      give_up(&error);
+    Hello hello = {.best_batch = thread->backend->best_batch};
+    snprintf(hello.device, sizeof hello.device, "%s",
+             gpu ? gpu_name(gpu) : isa_names[shared.header.engine.isa]);
+    pthread_t id;
+    if (send(thread->fd, &hello, sizeof hello, MSG_NOSIGNAL) < 0 ||
+        (errno = pthread_create(&id, NULL, serve_channel, thread)) != 0) {
+      error_set(&error, "a worker thread cannot start: %s", strerror(errno));
+      give_up(&error);
+    }
+  }
+  for (;;)
+    pause();
+}

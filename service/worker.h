@@ -1,0 +1,46 @@
+// A worker process runs the CPU's threads or one GPU's streams. Each thread has a channel to the daemon: a
+// packet socket on which it says Hello, and then answers each Job with a JobReport, in order.
+#ifndef SERVICE_WORKER_H
+#define SERVICE_WORKER_H
+
+#include "base/backend.h"
+#include "proto/outcome.h"
+
+// The daemon starts its own program as: pixseed worker DEVICE CHANNELS, where device -1 is the CPU.
+#define WORKER_COMMAND "worker"
+enum { WORKER_SHARED_FD = 3, WORKER_FIRST_CHANNEL_FD = 4, MOST_JOB_TASKS = 256 };
+
+typedef struct {
+  uint32_t best_batch;
+  char device[64];
+} Hello;
+
+// Offsets are into the shared memory.
+typedef struct {
+  EventId id;
+  uint64_t input_at, input_size, output_at;
+  uint32_t output_room, products;
+} Task;
+
+// A packet ends after its last task.
+typedef struct {
+  Task tasks[MOST_JOB_TASKS];
+} Job;
+
+typedef struct {
+  Summary summary;
+  uint64_t output_size; // past the task's room, nothing was written
+} TaskReport;
+
+typedef struct {
+  uint64_t stage_ns[STAGE_COUNT];
+  TaskReport tasks[MOST_JOB_TASKS];
+} JobReport;
+
+static inline size_t job_report_size(size_t tasks) {
+  return offsetof(JobReport, tasks) + tasks * sizeof(TaskReport);
+}
+
+int worker_main(int argc, char **argv);
+
+#endif
