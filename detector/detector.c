@@ -33,14 +33,16 @@ static void enclose_module(const Detector *detector, const Module *module, Layer
 }
 
 static bool measure_layers(Detector *detector, Error *error) {
-  const Module *modules = detector_modules(detector);
+  Module *modules = cms_modules(detector);
   uint32_t m = 0;
   for (uint32_t l = 0; l < detector->layer_count; l++) {
     Layer *layer = &detector->layers[l];
     layer->r_min = layer->z_min = INFINITY;
     layer->r_max = layer->z_max = -INFINITY;
-    for (layer->first_module = m; m < detector->module_count && modules[m].frame.layer == l; m++)
+    for (layer->first_module = m; m < detector->module_count && modules[m].frame.layer == l; m++) {
+      modules[m].material = layer->material;
       enclose_module(detector, &modules[m], layer);
+    }
     layer->end_module = m;
     if (layer->first_module == m)
       return fail(

@@ -35,6 +35,8 @@ static const Setting detector_settings[] = {
     REAL("search", "max_zip", tracking.max_zip, 0.1, 100),
     REAL("search", "sigmas", tracking.window_sigmas, 0.5, 20),
     REAL("search", "resolution", tracking.window_resolution, 1e-5, 1),
+    REAL("search", "tip", tracking.window_tip, 0, 10),
+    REAL("search", "triplet_tip", tracking.triplet_window_tip, 0, 10),
     REAL("score", "alignment_error", tracking.alignment_error, 0, 1),
     REAL("score", "hole_cost", tracking.hole_cost, 0, 1e3),
     REAL("score", "displaced_cost", tracking.displaced_cost, 0, 1e3),
@@ -160,16 +162,15 @@ static bool take_pair(Parser *parser, const char *pass_text, const char *value, 
   parser->pairs_from_base = false;
   Words words;
   split(&words, value, " \t,");
-  if (words.count != 4)
+  if (words.count != 3)
     return fail(
         error,
-        "a pair is four numbers, with decimal points: inner layer, outer layer, least pT, greatest |tip|");
+        "a pair is three numbers, with decimal points: inner layer, outer layer, least pT");
   SeedPair pair;
-  double pass, min_pt, max_tip;
+  double pass, min_pt;
   if (!setting_number("a pass", pass_text, 1, MOST_PASSES, true, &pass, error) ||
       !read_layer(words.of[0], &pair.inner, error) || !read_layer(words.of[1], &pair.outer, error) ||
-      !setting_number("the least pT", words.of[2], 0.01, 100, false, &min_pt, error) ||
-      !setting_number("the greatest |tip|", words.of[3], 0, 10, false, &max_tip, error))
+      !setting_number("the least pT", words.of[2], 0.01, 100, false, &min_pt, error))
     return false;
   if (pair.inner >= pair.outer)
     return fail(error, "a pair's inner layer must have the lower number");
@@ -177,7 +178,6 @@ static bool take_pair(Parser *parser, const char *pass_text, const char *value, 
     return fail(error, "more than %d pairs", MOST_SEED_PAIRS);
   pair.pass = (uint32_t)pass - 1;
   pair.min_pt = (float)min_pt;
-  pair.max_tip = (float)max_tip;
   detector->seed_pairs[detector->seed_pair_count++] = pair;
   detector->pass_count = max_u32(detector->pass_count, pair.pass + 1);
   return true;
@@ -261,7 +261,6 @@ void settings_print(const Detector *detector, Buffer *text) {
     const SeedPair *pair = &detector->seed_pairs[p];
     if (p == 0 || pair->pass != pair[-1].pass)
       buffer_print(text, "\n[pass %u]\n", pair->pass + 1);
-    buffer_print(text, "pair = %u %u %.9g %.9g\n", pair->inner, pair->outer, (double)pair->min_pt,
-                 (double)pair->max_tip);
+    buffer_print(text, "pair = %u %u %.9g\n", pair->inner, pair->outer, (double)pair->min_pt);
   }
 }

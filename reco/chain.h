@@ -5,26 +5,48 @@
 
 #include "reco/triplet.h"
 
-// Stores the chains of `length` hits that triplets_find found. Past three hits, stub i is from chain
-// parents[i].
-RECO_FN bool chains_append(Event *event, const Pairs *found, uint32_t length, const uint32_t *parents) {
+// Stores the chains of `length` hits that triplets_find found on a layer.
+RECO_FN bool chains_append(Event *event, const Pairs *found, uint32_t layer, uint32_t length, const uint32_t *parents) {
   const Workspace *memory = event->memory;
-  const Module *modules = detector_modules(event->detector);
-  uint32_t first = event->progress.chains;
+  uint32_t first = event->progress.chains, count = (uint32_t)found->count;
   if (!event_within(event, REASON_TOO_MANY_CHAINS, first + found->count, memory->capacity.chains))
     return false;
-  FOR_EACH (i, (uint32_t)found->count) {
-    uint32_t stub = found->labels[i], hit = found->values[i];
-    Chain chain = {{hit, memory->stub_inner[stub], memory->stub_outer[stub]}};
-    if (length > 3)
-      FOR_UNROLLED (k, MOST_TRACK_HITS - 3)
-        chain.hits[k + 3] = memory->chains[parents[stub]].hits[k + 2];
-    memory->chains[first + i] = chain;
-    memory->chain_lengths[first + i] = (uint8_t)length;
-    memory->chain_layers[first + i] = (uint8_t)modules[memory->tables.hits.module[hit]].frame.layer;
+  Chain *chains = memory->chains;
+  const uint32_t *stubs = found->labels, *new_hits = found->values, *inner = memory->stub_inner, *outer = memory->stub_outer;
+  FOR_EACH(i, count) {
+    uint32_t *hits = chains[first + i].hits;
+    hits[0] = new_hits[i];
+    if (parents) {
+      memcpy(hits + 1, chains[parents[stubs[i]]].hits, sizeof(Chain) - sizeof *hits);
+    } else {
+      hits[1] = inner[stubs[i]];
+      hits[2] = outer[stubs[i]];
+    }
+  }
+  uint8_t *lengths = memory->chain_lengths + first, *layers = memory->chain_layers + first;
+  FOR_VECTOR(i, count) {
+    lengths[i] = (uint8_t)length;
+    layers[i] = (uint8_t)layer;
   }
   block_barrier(); // the next search overwrites the stubs, and growing reads the chains
-  event->progress.chains += (uint32_t)found->count;
+  event->progress.chains += count;
+  return true;
+}
+
+// Extends `count` stubs, whose inner hits lie on `layer`, to chains of `length` hits. Past three hits, stub i
+// is the start of the chain parents[i]. A triplet that cannot grow has to come from nearer the beam: nothing
+// else would tell it from the many that arise by chance.
+RECO_FN bool chains_extend(Event *event, Windows *windows, uint32_t layer, uint32_t count, uint32_t length, const uint32_t *parents) {
+  const Detector *detector = event->detector;
+  for (uint32_t next = 0; next < layer; next++) {
+    if (!(detector->layers[layer].inward >> next & 1))
+      continue;
+    bool stays_triplet = length == 3 && !detector->layers[next].inward;
+    Pointing pointing = pointing_from(detector, layer, stays_triplet ? detector->tracking.triplet_window_tip : detector->tracking.window_tip);
+    Pairs found = pairs_in(event->memory->found_stubs, event->memory->found_hits, event->memory);
+    if (!triplets_find(event, windows, &detector->layers[next], pointing, count, &found) || !chains_append(event, &found, next, length, parents))
+      return false;
+  }
   return true;
 }
 
@@ -33,10 +55,8 @@ RECO_FN bool chains_start(Event *event, Windows *windows, SeedPair pair) {
   uint32_t first_hit = memory->layer_hits[pair.outer], hits = memory->layer_hits[pair.outer + 1] - first_hit;
   FOR_TILES (tile, hits) {
     Pairs doublets = pairs_in(memory->stub_outer, memory->stub_inner, memory);
-    Pairs found = pairs_in(memory->found_stubs, memory->found_hits, memory);
     if (!doublets_find(event, windows, pair, first_hit + tile, tile_size(tile, hits), &doublets) ||
-        !triplets_find(event, windows, pair.inner, pair.max_tip, (uint32_t)doublets.count, &found) ||
-        !chains_append(event, &found, 3, NULL))
+        !chains_extend(event, windows, pair.inner, (uint32_t)doublets.count, 3, NULL))
       return false;
   }
   return true;
@@ -59,9 +79,7 @@ RECO_FN bool chains_grow(Event *event, Windows *windows, uint32_t first, uint32_
       memory->stub_outer[i] = memory->chains[parents[i]].hits[1];
     }
     block_barrier(); // another thread may make a stub's window
-    Pairs found = pairs_in(memory->found_stubs, memory->found_hits, memory);
-    if (!triplets_find(event, windows, layer, event->detector->tracking.tracks.max_tip, size, &found) ||
-        !chains_append(event, &found, length + 1, parents))
+    if (!chains_extend(event, windows, layer, size, length + 1, parents))
       return false;
   }
   return true;

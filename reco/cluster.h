@@ -108,42 +108,56 @@ RECO_FN void cluster_join_column(const uint64_t *items, uint32_t *parents, uint3
     cluster_join(parents, pixel, other);
 }
 
-RECO_FN void pixel_edges(uint64_t item, uint32_t row_bits, uint32_t *edges) {
-  uint32_t row = (uint32_t)(item >> PIXEL_KEY_SHIFT) & ((1U << row_bits) - 1);
-  uint32_t column = (uint32_t)(item >> (PIXEL_KEY_SHIFT + row_bits));
-  edges[0] = ~row;
-  edges[1] = row;
-  edges[2] = ~column;
-  edges[3] = column;
+// A tile of pixels, each as the edges of a cluster of its own.
+typedef struct {
+  uint32_t of[WORK_TILE][4];
+} PixelEdges;
+
+RECO_FN void pixel_edges(const uint64_t *items, uint32_t count, uint32_t row_bits, PixelEdges *edges) {
+  FOR_VECTOR(i, count) {
+    uint32_t row = (uint32_t)(items[i] >> PIXEL_KEY_SHIFT) & ((1U << row_bits) - 1);
+    uint32_t column = (uint32_t)(items[i] >> (PIXEL_KEY_SHIFT + row_bits));
+    edges->of[i][0] = ~row;
+    edges->of[i][1] = row;
+    edges->of[i][2] = ~column;
+    edges->of[i][3] = column;
+  }
 }
 
-// Finds each cluster's extent and charge, and then the charge on each of its four edges.
-RECO_FN void cluster_measure(const Event *event, const SortedPixels *pixels, const uint32_t *parents,
-                             uint32_t *labels) {
-  const uint64_t *items = pixels->items;
-  Cluster *clusters = event->memory->clusters;
-  uint64_t *charges = event->memory->cluster_charges;
-  uint32_t row_bits = event->detector->row_bits;
-  FOR_EACH (i, pixels->count) {
-    uint32_t ancestor = parents[i], label, edges[4];
+// Gives each pixel its root's label. Pixels go in rising order, so the parent nearly always has it.
+RECO_FN void cluster_label(const uint32_t *parents, uint32_t *labels, uint32_t count) {
+  FOR_EACH(i, count) {
+    uint32_t ancestor = parents[i], label;
     while ((label = relaxed_load32(&labels[ancestor])) == NONE)
       ancestor = parents[ancestor];
     relaxed_store32(&labels[i], label);
-    uint64_t item = items[i];
-    pixel_edges(item, row_bits, edges);
-    FOR_UNROLLED (k, 4)
-      atomic_max32(&clusters[label].edges[k], edges[k]);
-    atomic_add64(&charges[label], item & PIXEL_MOST_CHARGE);
   }
-  block_barrier(); // the extents are final before anything is compared with them
-  FOR_EACH (i, pixels->count) {
-    Cluster *cluster = &clusters[labels[i]];
-    uint32_t edges[4], charge = (uint32_t)items[i] & PIXEL_MOST_CHARGE;
-    pixel_edges(items[i], row_bits, edges);
-    FOR_UNROLLED (k, 4)
-      atomic_add32(&cluster->edge_charges[k], edges[k] == cluster->edges[k] ? charge : 0);
+}
+
+// Finds each cluster's extent and charge, and then the charge on each of its four edges.
+RECO_FN void cluster_measure(const Event *event, const SortedPixels *pixels, const uint32_t *all_labels) {
+  Cluster *clusters = event->memory->clusters;
+  uint64_t *charges = event->memory->cluster_charges;
+  BLOCK_SCRATCH(PixelEdges, edges);
+  FOR_UNROLLED(pass, 2) {
+    block_barrier(); // the labels are complete; and the extents, before anything is compared with them
+    FOR_TILES(tile, pixels->count) {
+      const uint64_t *items = pixels->items + tile;
+      const uint32_t *labels = all_labels + tile;
+      pixel_edges(items, tile_size(tile, pixels->count), event->detector->row_bits, edges);
+      FOR_EACH(i, tile_size(tile, pixels->count)) {
+        Cluster *cluster = &clusters[labels[i]];
+        uint64_t *total = &charges[labels[i]];
+        uint32_t charge = (uint32_t)items[i] & PIXEL_MOST_CHARGE;
+        if (pass == 0) {
+          atomic_max_four(cluster->edges, edges->of[i]);
+          atomic_add64(total, charge);
+        } else {
+          atomic_add_where_equal(cluster->edge_charges, cluster->edges, edges->of[i], charge);
+        }
+      }
+    }
   }
-  block_barrier(); // and the edge charges before hits are made of them
 }
 
 // Turns the unpacked items into notes and clusters, the latter in the order of their first pixels. Returns
@@ -182,7 +196,8 @@ RECO_FN uint32_t cluster_pixels(Event *event, uint32_t items) {
     memory->cluster_charges[c] = 0;
   }
   block_barrier(); // every root has its label and an empty cluster
-  cluster_measure(event, &pixels, parents, labels);
+  cluster_label(parents, labels, count);
+  cluster_measure(event, &pixels, labels);
   return clusters;
 }
 

@@ -33,6 +33,8 @@ typedef struct {
   float centre[3];
   float depth_per_reach; // thickness / distance of the origin from the module's plane, signed
   ModuleAxis axes[2];
+  float material; // its layer's
+  uint32_t unused[3];
 } Module;
 
 // The pixels along one side of every module. Those at the border between two chips are twice as wide.
@@ -58,7 +60,6 @@ typedef struct {
 typedef struct {
   uint32_t inner, outer, pass;
   float min_pt;
-  float max_tip; // sets the window for the third hit
 } SeedPair;
 
 typedef struct {
@@ -69,7 +70,7 @@ typedef struct {
   float field_tesla, curvature_per_inv_pt;
   float pipe_radius, pipe_material;
   float max_zip;
-  float window_sigmas, window_resolution;
+  float window_sigmas, window_resolution, window_tip, triplet_window_tip;
   float alignment_error;
   float hole_cost, displaced_cost, stray_cost, shape_error, shape_cost;
   float twin_chi2;

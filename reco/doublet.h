@@ -17,8 +17,7 @@ RECO_FN void doublet_windows(const Event *event, Windows *windows, Target target
   FOR_VECTOR (i, count) {
     // The wedge from the outer hit to both ends of the luminous region.
     Point outer = points[i];
-    float inverse_r = 1.0f / outer.r;
-    Wedge wedge = {{-max_zip, (outer.z + max_zip) * inverse_r}, {max_zip, (outer.z - max_zip) * inverse_r}};
+    Wedge wedge = {{-max_zip, (outer.z + max_zip) * outer.inverse_r}, {max_zip, (outer.z - max_zip) * outer.inverse_r}};
     Interval radii = wedge_radii(wedge, target, outer.r);
     window_set(windows, i, target, wedge, radii, outer.phi, turn * (outer.r - radii.low), !used[i]);
   }

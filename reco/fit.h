@@ -10,20 +10,13 @@
 
 #define PION_MASS_GEV 0.13957f
 
-typedef struct {
-  float x, y, z, var_u, var_v;
-  float columns;  // the cluster's length; negative if the module's edge cut it
-  float material; // at normal incidence
-  ModuleFrame frame;
-} FitHit;
-
 // A circle by its point nearest to the beam, which lies `offset` to the left of the beam as seen along the
 // direction (tx, ty). The curvature is positive for a left turn.
 typedef struct {
   float tx, ty, offset, curvature;
 } Circle;
 
-RECO_FN Circle circle_through(FitHit a, FitHit b, FitHit c) {
+RECO_FN Circle circle_through(Measurement a, Measurement b, Measurement c) {
   float abx = b.x - a.x, aby = b.y - a.y, bcx = c.x - b.x, bcy = c.y - b.y, acx = c.x - a.x, acy = c.y - a.y;
   float chord = sqrtf(acx * acx + acy * acy), inverse_chord = 1.0f / chord;
   float sine = (abx * bcy - aby * bcx) / sqrtf((abx * abx + aby * aby) * (bcx * bcx + bcy * bcy));
@@ -45,7 +38,7 @@ typedef struct {
   float tx, ty;      // the circle's direction there
 } Projection;
 
-RECO_FN Projection circle_project(Circle circle, FitHit hit) {
+RECO_FN Projection circle_project(Circle circle, Measurement hit) {
   float ahead = hit.x * circle.tx + hit.y * circle.ty,
         left = hit.y * circle.tx - hit.x * circle.ty - circle.offset;
   float chord2 = ahead * ahead + left * left;
@@ -65,8 +58,8 @@ typedef struct {
   float length_cm;         // of the path's shadow along the columns
 } Incidence;
 
-RECO_FN Incidence hit_incidence(FitHit hit, Projection at, float cot, float secant, float alignment2) {
-  const float *u = hit.frame.u, *v = hit.frame.v;
+RECO_FN Incidence hit_incidence(Measurement hit, ModuleFrame frame, Projection at, float cot, float secant, float alignment2) {
+  const float *u = frame.u, *v = frame.v;
   float u_ahead = at.tx * u[0] + at.ty * u[1], v_ahead = at.tx * v[0] + at.ty * v[1];
   float u_left = at.tx * u[1] - at.ty * u[0], v_left = at.tx * v[1] - at.ty * v[0];
   float u_up = u[2] - cot * u_ahead, v_up = v[2] - cot * v_ahead;
@@ -75,7 +68,7 @@ RECO_FN Incidence hit_incidence(FitHit hit, Projection at, float cot, float seca
   float inverse_normal = 1.0f / max_f(fabsf(u_left * v_up - v_left * u_up), 0.05f * secant);
   Incidence incidence = {var_u * square(u_left) + var_v * square(v_left),
                          var_u * square(u_up) + var_v * square(v_up), hit.material * secant * inverse_normal,
-                         hit.frame.thickness * fabsf(v_ahead + cot * v[2]) * inverse_normal};
+                         frame.thickness * fabsf(v_ahead + cot * v[2]) * inverse_normal};
   return incidence;
 }
 
@@ -109,7 +102,7 @@ typedef struct {
 } FitContext;
 
 // Fits n hits. lengths_cm[i] receives the length that hit i's cluster should have. The score is left unset.
-RECO_FN Fit fit_helix(int n, const FitHit *hits, FitContext context, float *lengths_cm) {
+RECO_FN Fit fit_helix(int n, const Measurement *hits, const ModuleFrame *frames, FitContext context, float *lengths_cm) {
   enum { MOST = MOST_TRACK_HITS };
   Circle circle = circle_through(hits[0], hits[n / 2], hits[n - 1]);
   Projection at[MOST];
@@ -119,7 +112,7 @@ RECO_FN Fit fit_helix(int n, const FitHit *hits, FitContext context, float *leng
   float secant2 = 1.0f + cot * cot, secant = sqrtf(secant2);
   Incidence incidence[MOST];
   FOR_UNROLLED (i, n) {
-    incidence[i] = hit_incidence(hits[i], at[i], cot, secant, context.alignment2);
+    incidence[i] = hit_incidence(hits[i], frames[i], at[i], cot, secant, context.alignment2);
     lengths_cm[i] = incidence[i].length_cm;
   }
 

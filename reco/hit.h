@@ -83,6 +83,7 @@ RECO_FN void hits_make(Event *event, uint32_t clusters) {
   FOR_GROUPS (first, count) {
     LANES_ROWS(Cluster, cluster_rows);
     LANES_ROWS(Module, module_rows);
+    LANES_ROWS(Measurement, measurement_rows);
     LANES_GATHER(cluster_rows, memory->clusters, memory->pixel_list + first, count - (uint32_t)first);
     LANES_GATHER(module_rows, detector_modules(detector), hits.module + first, count - (uint32_t)first);
     FOR_LANES (lane) {
@@ -103,14 +104,17 @@ RECO_FN void hits_make(Event *event, uint32_t clusters) {
       hits.x[h] = module.centre[0] + x.position * module.frame.u[0] + y.position * module.frame.v[0] - beam_x;
       hits.y[h] = module.centre[1] + x.position * module.frame.u[1] + y.position * module.frame.v[1] - beam_y;
       hits.z[h] = module.centre[2] + x.position * module.frame.u[2] + y.position * module.frame.v[2] - beam_z;
+      Measurement measurement = {hits.x[h], hits.y[h], hits.z[h], x.variance, y.variance, 0.125f * (float)y.size, module.material, hits.module[h]};
+      LANE_STORE(measurement_rows, lane, measurement);
     }
+    LANES_SCATTER(measurement_rows, memory->measurements + first);
   }
   FOR_VECTOR (h, count) {
     float x = hits.x[h], y = hits.y[h];
     points[h].r = sqrtf(x * x + y * y);
     points[h].z = hits.z[h];
     points[h].phi = angle_of(y, x);
-    points[h].unused = 0.0f;
+    points[h].inverse_r = 1.0f / sqrtf(x * x + y * y);
   }
   event->progress.summary.hits = count;
 }

@@ -98,6 +98,15 @@ RECO_FN Quads quads_load(const float *const *records, int word) {
 #endif
 }
 
+RECO_FN void quads_transpose(Quads *quads) {
+  Quads ab_low = QUADS(unpacklo)(quads[0], quads[1]), ab_high = QUADS(unpackhi)(quads[0], quads[1]);
+  Quads cd_low = QUADS(unpacklo)(quads[2], quads[3]), cd_high = QUADS(unpackhi)(quads[2], quads[3]);
+  quads[0] = QUADS(shuffle)(ab_low, cd_low, 0x44);
+  quads[1] = QUADS(shuffle)(ab_low, cd_low, 0xee);
+  quads[2] = QUADS(shuffle)(ab_high, cd_high, 0x44);
+  quads[3] = QUADS(shuffle)(ab_high, cd_high, 0xee);
+}
+
 // rows[w][lane] = word w of record indices[lane]; `words` is a multiple of 4. Lanes from `count` on repeat
 // the last record, so that they compute on real values.
 RECO_FN void lanes_gather(uint32_t rows[][LANES], size_t words, const void *table, size_t stride,
@@ -113,14 +122,24 @@ RECO_FN void lanes_gather(uint32_t rows[][LANES], size_t words, const void *tabl
     records[lane] = (const float *)((const char *)table + indices[lane] * stride);
   FOR_UNROLLED (quad, words / 4) {
     int word = 4 * quad;
-    Quads a = quads_load(records, word), b = quads_load(records + 1, word);
-    Quads c = quads_load(records + 2, word), d = quads_load(records + 3, word);
-    Quads ab_low = QUADS(unpacklo)(a, b), ab_high = QUADS(unpackhi)(a, b);
-    Quads cd_low = QUADS(unpacklo)(c, d), cd_high = QUADS(unpackhi)(c, d);
-    QUADS(storeu)((float *)rows[word], QUADS(shuffle)(ab_low, cd_low, 0x44));
-    QUADS(storeu)((float *)rows[word + 1], QUADS(shuffle)(ab_low, cd_low, 0xee));
-    QUADS(storeu)((float *)rows[word + 2], QUADS(shuffle)(ab_high, cd_high, 0x44));
-    QUADS(storeu)((float *)rows[word + 3], QUADS(shuffle)(ab_high, cd_high, 0xee));
+    Quads quads[4];
+    FOR_UNROLLED(k, 4)
+      quads[k] = quads_load(records + k, word);
+    quads_transpose(quads);
+    FOR_UNROLLED(k, 4)
+      QUADS(storeu)((float *)rows[word + k], quads[k]);
+  }
+}
+
+// The reverse, into LANES consecutive records.
+RECO_FN void lanes_scatter(uint32_t rows[][LANES], size_t words, void *records) {
+  FOR_UNROLLED(quad, words / 4) {
+    Quads quads[4];
+    FOR_UNROLLED(k, 4)
+      quads[k] = QUADS(loadu)((const float *)rows[4 * quad + k]);
+    quads_transpose(quads);
+    FOR_UNROLLED(lane, LANES)
+      memcpy((float *)records + (size_t)lane * words + 4 * (size_t)quad, (const __m128 *)&quads[lane % 4] + lane / 4, 16);
   }
 }
 

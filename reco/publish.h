@@ -45,7 +45,7 @@ RECO_FN int32_t track_vertex(const Event *event, const Fit *fit) {
   Neighbours near =
       vertex_neighbours(event->memory->vertices, event->progress.summary.vertices, fit, cuts->max_chi2);
   bool belongs = vertex_accepts(cuts, fit) && near.share[0] + near.share[1] > 0.5f;
-  return belongs ? (int32_t)(near.share[1] > near.share[0] ? near.index[1] : near.index[0]) : -1;
+  return belongs ? (int32_t)(near.first + (near.share[1] > near.share[0])) : -1;
 }
 
 RECO_FN void publish_tracks(Event *event) {

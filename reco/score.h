@@ -25,29 +25,27 @@ RECO_FN float shape_cost(float columns, float expected_columns, float inverse_er
 }
 
 typedef struct {
-  float x[LANES], y[LANES], z[LANES], var_u[LANES], var_v[LANES], columns[LANES], material[LANES];
+  LANES_ROWS(Measurement, hit);
   LANES_ROWS(ModuleFrame, frame);
-} FitHitRows;
+} HitRows;
 
-// Reads the k-th hit of `count` chains, and notes its layer.
-RECO_FN void score_load_hits(const Event *event, const uint32_t *chains, uint32_t count, int k,
-                             FitHitRows *rows, uint32_t *layers) {
-  Hits hits = event->memory->tables.hits;
-  const Module *modules = detector_modules(event->detector);
-  uint32_t module_of[LANES];
-  for (uint32_t lane = 0; lane < LANES; lane++) {
-    uint32_t hit = event->memory->chains[chains[min_u32(lane, count - 1)]].hits[k];
-    uint32_t layer = modules[module_of[lane] = hits.module[hit]].frame.layer;
-    rows->x[lane] = hits.x[hit];
-    rows->y[lane] = hits.y[hit];
-    rows->z[lane] = hits.z[hit];
-    rows->var_u[lane] = hits.var_x[hit];
-    rows->var_v[lane] = hits.var_y[hit];
-    rows->columns[lane] = 0.125f * (float)hits.size_y[hit];
-    rows->material[lane] = event->detector->layers[layer].material;
-    layers[lane] = (k == 0 ? 0 : layers[lane]) | 1U << layer;
+// Reads the n hits of `count` chains, and their modules.
+RECO_FN void score_load_hits(const Event *event, int n, const uint32_t *list, uint32_t count, HitRows *rows) {
+  LANES_ROWS(Chain, hits);
+  LANES_GATHER(hits, event->memory->chains, list, count);
+  FOR_UNROLLED(k, n)
+    LANES_GATHER(rows[k].hit, event->memory->measurements, hits[k], LANES);
+  FOR_UNROLLED(k, n)
+    LANES_GATHER(rows[k].frame, detector_modules(event->detector), rows[k].hit[offsetof(Measurement, module) / 4], LANES);
+}
+
+RECO_FN void lane_hits(int n, HitRows *rows, size_t lane, Measurement *hits, ModuleFrame *frames) {
+  FOR_UNROLLED(k, n) {
+    LANE_RECORD(Measurement, hit, rows[k].hit, lane);
+    LANE_RECORD(ModuleFrame, frame, rows[k].frame, lane);
+    hits[k] = hit;
+    frames[k] = frame;
   }
-  LANES_GATHER(rows->frame, modules, module_of, LANES);
 }
 
 // Fills fits[i] for the chain list[i]; all have n hits.
@@ -57,29 +55,30 @@ RECO_FN void score_chains_of(const Event *event, int n, const uint32_t *list, ui
   TrackCuts cuts = n == 3 ? tracking.triplets : tracking.tracks;
   float columns_per_cm = 1.0f / detector->axes[1].pitch, inverse_shape_error = 1.0f / tracking.shape_error;
   FOR_GROUPS (first, count) {
-    FitHitRows rows[MOST_TRACK_HITS];
+    HitRows rows[MOST_TRACK_HITS];
     Passages passages;
-    FOR_UNROLLED (k, n)
-      score_load_hits(event, list + first, count - (uint32_t)first, k, &rows[k], passages.layers);
-    FOR_LANES (lane)
-      passage_start(&passages, lane, sqrtf(square(rows[0].x[lane]) + square(rows[0].y[lane])),
-                    rows[0].z[lane], sqrtf(square(rows[n - 1].x[lane]) + square(rows[n - 1].y[lane])),
-                    rows[n - 1].z[lane], tracking.pipe_radius, tracking.pipe_material);
+    LANES_ROWS(Fit, fit_rows);
+    score_load_hits(event, n, list + first, count - (uint32_t)first, rows);
+    FOR_LANES(lane) {
+      Measurement hits[MOST_TRACK_HITS];
+      ModuleFrame frames[MOST_TRACK_HITS];
+      lane_hits(n, rows, lane, hits, frames);
+      uint32_t layers = 0;
+      FOR_UNROLLED(k, n)
+        layers |= 1U << frames[k].layer;
+      passage_start(&passages, lane, hits[0], hits[n - 1], layers, tracking.pipe_radius, tracking.pipe_material);
+    }
     passages_cross(&passages, detector);
-    FOR_LANES (lane) {
-      FitHit hits[MOST_TRACK_HITS];
-      FOR_UNROLLED (k, n) {
-        LANE_RECORD(ModuleFrame, frame, rows[k].frame, lane);
-        FitHit hit = {rows[k].x[lane],     rows[k].y[lane],       rows[k].z[lane],        rows[k].var_u[lane],
-                      rows[k].var_v[lane], rows[k].columns[lane], rows[k].material[lane], frame};
-        hits[k] = hit;
-      }
+    FOR_LANES(lane) {
+      Measurement hits[MOST_TRACK_HITS];
+      ModuleFrame frames[MOST_TRACK_HITS];
+      lane_hits(n, rows, lane, hits, frames);
       FitContext context = {tracking.curvature_per_inv_pt,
                             square(tracking.alignment_error),
                             {passages.before[0][lane], passages.before[1][lane], passages.before[2][lane]},
                             {passages.between[0][lane], passages.between[1][lane], 0.0f}};
       float lengths_cm[MOST_TRACK_HITS];
-      Fit fit = fit_helix(n, hits, context, lengths_cm);
+      Fit fit = fit_helix(n, hits, frames, context, lengths_cm);
       float score = fit.chi2 + tracking.hole_cost * passages.holes[lane] +
                     min_f(square(fit.tip) / fit.var_tip, tracking.displaced_cost);
       FOR_UNROLLED (k, n)
@@ -87,8 +86,9 @@ RECO_FN void score_chains_of(const Event *event, int n, const uint32_t *list, ui
                             tracking.shape_cost);
       fit.score =
           fit_passes(fit, n, cuts, tracking.max_zip) & (score <= cuts.max_score) ? score : SCORE_REJECTED;
-      fits[first + lane] = fit;
+      LANE_STORE(fit_rows, lane, fit);
     }
+    LANES_SCATTER(fit_rows, fits + first);
   }
 }
 

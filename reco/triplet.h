@@ -26,7 +26,7 @@ RECO_FN Pointing pointing_from(const Detector *detector, uint32_t layer, float m
 // The window on the target layer for the track through `a` and, further out, `b`.
 RECO_FN void triplet_window(Windows *windows, size_t slot, Target target, Pointing pointing, Point a,
                             Point b) {
-  float inverse_dr = 1.0f / max_f(b.r - a.r, 1e-3f), inverse_ab = 1.0f / (a.r * b.r);
+  float inverse_dr = 1.0f / max_f(b.r - a.r, 1e-3f), inverse_ab = a.inverse_r * b.inverse_r;
   float turn = wrap_angle(b.phi - a.phi) * inverse_dr, cot = (b.z - a.z) * inverse_dr;
 
   // z is linear in the arc r (1 + turn^2 r^2 / 6), so the slope in r falls towards the beam.
@@ -70,25 +70,17 @@ RECO_FN void triplet_windows(const Workspace *memory, Windows *windows, Target t
   }
 }
 
-// Appends (stub, hit) for each hit that continues a stub inwards. The stubs are the workspace's first `count`
-// pairs of stub_inner, which lie on `layer`, and stub_outer.
-RECO_FN bool triplets_find(Event *event, Windows *windows, uint32_t layer, float max_tip, uint32_t count,
-                           Pairs *found) {
-  const Detector *detector = event->detector;
-  Pointing pointing = pointing_from(detector, layer, max_tip);
-  for (uint32_t next = 0; next < detector->layer_count; next++) {
-    if (!(detector->layers[layer].inward >> next & 1))
-      continue;
-    const Layer *target = &detector->layers[next];
-    FOR_TILES (tile, count) {
-      uint32_t size = tile_size(tile, count);
-      if (target->is_disk)
-        triplet_windows(event->memory, windows, target_of(target, true), pointing, tile, size);
-      else
-        triplet_windows(event->memory, windows, target_of(target, false), pointing, tile, size);
-      if (!search(event, windows, size, tile, found))
-        return false;
-    }
+// Appends (stub, hit) for each hit on the target layer that continues a stub inwards. The stubs are the
+// workspace's first `count` pairs of stub_inner and stub_outer.
+RECO_FN bool triplets_find(Event *event, Windows *windows, const Layer *target, Pointing pointing, uint32_t count, Pairs *found) {
+  FOR_TILES(tile, count) {
+    uint32_t size = tile_size(tile, count);
+    if (target->is_disk)
+      triplet_windows(event->memory, windows, target_of(target, true), pointing, tile, size);
+    else
+      triplet_windows(event->memory, windows, target_of(target, false), pointing, tile, size);
+    if (!search(event, windows, size, tile, found))
+      return false;
   }
   return true;
 }

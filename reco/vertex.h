@@ -12,6 +12,9 @@ enum {
   VERTEX_DENSITY_ONE = 1024,
 };
 
+// Keeps the weights within the range of a fixed-point sum.
+#define VERTEX_LEAST_VARIANCE 1e-7f
+
 RECO_FN bool vertex_accepts(const Vertexing *cuts, const Fit *fit) {
   return (fabsf(fit->inv_pt) * cuts->min_pt <= 1.0f) & (fit->var_zip <= square(cuts->max_error)) &
          (square(fit->tip) <= square(cuts->max_tip_sigmas) * fit->var_tip);
@@ -19,7 +22,8 @@ RECO_FN bool vertex_accepts(const Vertexing *cuts, const Fit *fit) {
 
 // exp(-chi2 / 2), near enough, and zero from chi2 = 16 on.
 RECO_FN float bell(float chi2) {
-  return square(square(square(max_f(1.0f - chi2 * (1.0f / 16.0f), 0.0f))));
+  float linear = 1.0f - chi2 * (1.0f / 16.0f);
+  return square(square(square(0.5f * (linear + fabsf(linear)))));
 }
 
 // Each track adds a bell of its own width and of equal area, in integers.
@@ -44,6 +48,15 @@ RECO_FN void vertex_fill_density(const Event *event, const uint32_t *list, uint3
   block_barrier(); // and is over before peaks are sought
 }
 
+// The vertices end with two that are too far for any track, so that every track has two neighbours.
+RECO_FN void vertices_close(const Workspace *memory, uint32_t count) {
+  FOR_EACH(i, 2) {
+    Vertex far = {1e6f, 1.0f, 0.0f};
+    memory->vertices[count + i] = far;
+  }
+  block_barrier(); // every thread searches the vertices
+}
+
 RECO_FN uint32_t vertex_find_peaks(const Event *event) {
   const Workspace *memory = event->memory;
   Vertexing cuts = event->detector->vertexing;
@@ -64,37 +77,23 @@ RECO_FN uint32_t vertex_find_peaks(const Event *event) {
                      square(cuts.bin_width), (float)density[bin] * (2.0f / VERTEX_DENSITY_ONE)};
     memory->vertices[v] = vertex;
   }
-  block_barrier(); // every thread searches the vertices
+  vertices_close(memory, count);
   return count;
 }
 
-// The vertices on both sides of a track, and how well it fits each. A missing one has a chi2 past any cut.
-typedef struct {
-  uint32_t index[2];
-  float chi2[2], share[2];
-} Neighbours;
-
 RECO_FN Neighbours vertex_neighbours(const Vertex *vertices, uint32_t count, const Fit *fit, float max_chi2) {
-  uint32_t first = 0;
-  for (uint32_t left = count; left > 1; left -= left / 2)
-    first += vertices[first + left / 2].z <= fit->zip ? left / 2 : 0;
   Neighbours near;
-  float total = bell(max_chi2);
-  FOR_UNROLLED (side, 2) {
-    bool exists = first + (uint32_t)side < count;
-    near.index[side] = exists ? first + (uint32_t)side : 0;
-    near.chi2[side] = near.share[side] = 0.0f;
-    if (exists) {
-      Vertex vertex = vertices[near.index[side]];
-      near.chi2[side] = square(fit->zip - vertex.z) / (fit->var_zip + vertex.variance);
-      near.share[side] = vertex.tracks * bell(near.chi2[side]);
-    } else {
-      near.chi2[side] = 1e30f;
-    }
-    total += near.share[side];
+  near.first = 0;
+  for (uint32_t left = count; left > 1; left -= left / 2)
+    near.first += left / 2 * (vertices[near.first + left / 2].z <= fit->zip);
+  FOR_UNROLLED(side, 2) {
+    const Vertex *vertex = vertices + near.first + side;
+    near.chi2[side] = square(fit->zip - vertex->z) / (fit->var_zip + vertex->variance);
+    near.share[side] = vertex->tracks * bell(near.chi2[side]);
   }
-  FOR_UNROLLED (side, 2)
-    near.share[side] /= total;
+  float scale = 1.0f / (bell(max_chi2) + near.share[0] + near.share[1]);
+  FOR_UNROLLED(side, 2)
+    near.share[side] *= scale;
   return near;
 }
 
@@ -108,17 +107,19 @@ RECO_FN void vertex_clear_sums(const Workspace *memory, uint32_t count) {
 RECO_FN uint32_t vertex_refit(const Event *event, const uint32_t *list, uint32_t tracks, uint32_t count,
                               float least_tracks) {
   const Workspace *memory = event->memory;
-  vertex_clear_sums(memory, count);
-  FOR_EACH (i, count > 0 ? tracks : 0) {
+  vertex_clear_sums(memory, count + 2);
+  FOR_EACH(i, tracks)
+    memory->neighbours[i] = vertex_neighbours(memory->vertices, count, &memory->tracks[list[i]].fit, event->detector->vertexing.max_chi2);
+  FOR_EACH(i, tracks) {
     const Fit *fit = &memory->tracks[list[i]].fit;
-    Neighbours near = vertex_neighbours(memory->vertices, count, fit, event->detector->vertexing.max_chi2);
-    float precision = 1.0f / max_f(fit->var_zip, 1e-7f);
-    FOR_UNROLLED (side, 2) {
-      VertexSums *sums = &memory->vertex_sums[near.index[side]];
+    Neighbours near = memory->neighbours[i];
+    float precision = 1.0f / (fit->var_zip + VERTEX_LEAST_VARIANCE), zip = fit->zip;
+    FOR_UNROLLED(side, 2) {
+      VertexSums *sums = memory->vertex_sums + near.first + side;
       float weight = near.share[side] * precision;
       fixed_sum_add(&sums->tracks, near.share[side]);
       fixed_sum_add(&sums->weight, weight);
-      fixed_sum_add(&sums->moment, weight * (fit->zip - memory->vertices[near.index[side]].z));
+      fixed_sum_add(&sums->moment, weight * (zip - (memory->vertices + near.first + side)->z));
     }
   }
   block_barrier(); // the sums are complete
@@ -133,7 +134,7 @@ RECO_FN uint32_t vertex_refit(const Event *event, const uint32_t *list, uint32_t
   count = block_select(memory->z_peaks, count, memory->vertex_list);
   FOR_EACH (v, count)
     memory->vertices[v] = memory->spare_vertices[memory->vertex_list[v]];
-  block_barrier(); // every thread searches the vertices
+  vertices_close(memory, count);
   return count;
 }
 

@@ -9,8 +9,10 @@
 //   thread_index, thread_count, block_index, block_count, block_barrier
 //   BLOCK_SCRATCH(Type, name)    `name` points to an uninitialised Type that the block's threads share
 //   atomic_add32, atomic_add64, atomic_max32, atomic_min32, atomic_min64, relaxed_load32, relaxed_store32
+//   atomic_max_four, atomic_add_where_equal   on four consecutive words
 //   FOR_EACH(i, n)               every i < n once, in any order
 //   FOR_VECTOR(i, n)             the same, where no iteration touches what another writes
+//                                A thread gets the same i from both, so it needs no barrier between them.
 //   FOR_GROUPS, FOR_LANES        the same in two levels, so that a group can gather records (lanes.h)
 // and the collectives. All threads of the block call a collective together; it waits for what they wrote
 // before, returns the same value to each, and its output is visible to all on return:
@@ -93,10 +95,14 @@ RECO_FN float fixed_sum_value(uint64_t sum) {
   return (float)(int64_t)sum / FIXED_POINT_ONE;
 }
 
-// One lane's record, out of the rows that lanes_gather filled.
+// Records of 16 bytes or a multiple, held as one row for each word so that all lanes can work on them at once.
 #define LANES_ROWS(Type, rows) uint32_t rows[sizeof(Type) / 4][LANES]
 #define LANES_GATHER(rows, table, indices, count) \
   lanes_gather(rows, sizeof(rows) / sizeof((rows)[0]), table, sizeof *(table), indices, count)
+#define LANES_SCATTER(rows, records) lanes_scatter(rows, sizeof(rows) / sizeof((rows)[0]), records)
+#define LANE_STORE(rows, lane, record) \
+  FOR_UNROLLED(word, sizeof(record) / 4) \
+  memcpy(&(rows)[word][lane], (const char *)&(record) + 4 * (size_t)word, 4)
 #define LANE_RECORD(Type, name, rows, lane) \
   Type name;                                \
   FOR_UNROLLED (word, sizeof(Type) / 4)     \

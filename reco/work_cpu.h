@@ -57,6 +57,19 @@ RECO_FN uint32_t atomic_min32(uint32_t *target, uint32_t value) {
 RECO_FN void atomic_min64(uint64_t *target, uint64_t value) {
   *target = value < *target ? value : *target;
 }
+typedef uint32_t Four __attribute__((vector_size(16), aligned(4), may_alias));
+
+RECO_FN void atomic_max_four(uint32_t *targets, const uint32_t *values) {
+  uint32_t greatest[4];
+  WORK_LANE_LOOP for (size_t k = 0; k < 4; k++)
+    greatest[k] = max_u32(targets[k], values[k]);
+  *(Four *)targets = *(const Four *)greatest;
+}
+
+RECO_FN void atomic_add_where_equal(uint32_t *targets, const uint32_t *a, const uint32_t *b, uint32_t value) {
+  *(Four *)targets += (Four)(*(const Four *)a == *(const Four *)b) & value;
+}
+
 RECO_FN uint32_t relaxed_load32(const uint32_t *source) {
   return *source;
 }
@@ -98,82 +111,118 @@ RECO_FN uint32_t block_select(const uint8_t *flags, uint32_t count, uint32_t *ou
   return selected;
 }
 
-#define SELECT_PAIRS(pairs, query, queries, label, candidate, begin, end, test, values_) \
-  do {                                                                                   \
-    Pairs out_ = *(pairs);                                                               \
-    FOR_EACH (query, queries) {                                                          \
-      size_t at_ = (begin), end_ = (end);                                                \
-      uint32_t label_ = (label);                                                         \
-      out_.tested += end_ - at_;                                                         \
-      do {                                                                               \
-        int32_t passed_[LANES];                                                          \
-        FOR_LANES (lane_) {                                                              \
-          size_t candidate = at_ + lane_;                                                \
-          passed_[lane_] = (test) ? -1 : 0;                                              \
-        }                                                                                \
-        uint32_t mask_ = lanes_mask(passed_) & lanes_first(end_ - at_);                  \
-        size_t slot_ = out_.count < out_.capacity ? out_.count : out_.capacity;          \
-        lanes_compress(out_.values + slot_, (values_) + at_, mask_);                     \
-        FOR_LANES (lane_)                                                                \
-          out_.labels[slot_ + lane_] = label_;                                           \
-        out_.count += (uint32_t)__builtin_popcount(mask_);                               \
-        at_ += LANES;                                                                    \
-      } while (at_ < end_);                                                              \
-    }                                                                                    \
-    *(pairs) = out_;                                                                     \
+// Where a store's address depends on a long computation, a CPU that does not let loads pass unknown stores
+// (the usual setting in virtual machines) runs a loop at that latency. The loops below are split so that
+// each finds its addresses quickly.
+
+// The vectors of candidates that SELECT_PAIRS has tested, and not yet turned into pairs.
+typedef struct {
+  uint32_t firsts[WORK_TILE], labels[WORK_TILE], masks[WORK_TILE], list[WORK_TILE + LANES];
+  uint8_t any[WORK_TILE + WORK_PADDING];
+} Tested;
+
+static inline void pairs_append(Pairs *pairs, Tested *tested, uint32_t count, const uint32_t *values) {
+  Pairs out = *pairs;
+  FOR_VECTOR(i, count)
+    tested->any[i] = tested->masks[i] != 0;
+  FOR_EACH(k, block_select(tested->any, count, tested->list)) {
+    uint32_t i = tested->list[k], mask = tested->masks[i], label = tested->labels[i];
+    size_t slot = out.count < out.capacity ? out.count : out.capacity;
+    lanes_compress(out.values + slot, values + tested->firsts[i], mask);
+    FOR_LANES(lane)
+      out.labels[slot + lane] = label;
+    out.count += (uint32_t)__builtin_popcount(mask);
+  }
+  pairs->count = out.count;
+}
+
+#define SELECT_PAIRS(pairs, query, queries, label, candidate, begin, end, test, values)  \
+  do {                                                                                    \
+    Tested tested_;                                                                       \
+    size_t vectors_ = 0, work_ = 0;                                                       \
+    FOR_EACH(query, queries) {                                                            \
+      size_t at_ = (begin), end_ = (end);                                                 \
+      work_ += end_ - at_;                                                                \
+      do {                                                                                \
+        int32_t passed_[LANES];                                                           \
+        FOR_LANES(lane_) {                                                                \
+          size_t candidate = at_ + lane_;                                                 \
+          passed_[lane_] = (test) ? -1 : 0;                                               \
+        }                                                                                 \
+        tested_.masks[vectors_] = lanes_mask(passed_) & lanes_first(end_ - at_);          \
+        tested_.firsts[vectors_] = (uint32_t)at_;                                         \
+        tested_.labels[vectors_] = (label);                                               \
+        if (__builtin_expect(++vectors_ == WORK_TILE, 0)) {                               \
+          pairs_append(pairs, &tested_, WORK_TILE, values);                               \
+          vectors_ = 0;                                                                   \
+        }                                                                                 \
+      } while ((at_ += LANES) < end_);                                                    \
+    }                                                                                     \
+    pairs_append(pairs, &tested_, (uint32_t)vectors_, values);                            \
+    (pairs)->tested += work_;                                                             \
   } while (0)
+
+enum { SORT_STRIDE = 8 };
+
+// slots[digit]++ for the digit of each item.
+RECO_FN void sort_count(const uint64_t *items, size_t count, uint32_t shift, uint64_t mask, uint32_t *slots) {
+  size_t i = 0;
+  for (; i + SORT_STRIDE <= count; i += SORT_STRIDE) {
+    uint64_t digits[SORT_STRIDE];
+    FOR_UNROLLED(k, SORT_STRIDE)
+      digits[k] = *(items + i + k) >> shift & mask;
+    FOR_UNROLLED(k, SORT_STRIDE)
+      slots[digits[k]]++;
+  }
+  for (; i < count; i++)
+    slots[items[i] >> shift & mask]++;
+}
+
+// Moves each item to the slot of its digit, and advances that slot.
+RECO_FN void sort_move(const uint64_t *items, size_t count, uint32_t shift, uint64_t mask, uint32_t *slots, uint64_t *out) {
+  size_t i = 0;
+  for (; i + SORT_STRIDE <= count; i += SORT_STRIDE) {
+    uint64_t places[SORT_STRIDE], group[SORT_STRIDE];
+    memcpy(group, items + i, sizeof group);
+    FOR_UNROLLED(k, SORT_STRIDE)
+      places[k] = group[k] >> shift & mask;
+    FOR_UNROLLED(k, SORT_STRIDE)
+      places[k] = slots[places[k]]++;
+    FOR_UNROLLED(k, SORT_STRIDE)
+      out[places[k]] = group[k];
+  }
+  for (; i < count; i++)
+    out[slots[items[i] >> shift & mask]++] = items[i];
+}
 
 RECO_FN uint64_t *block_group(uint64_t *items, uint64_t *spare, uint32_t count, uint32_t bins,
                               uint32_t *starts, uint32_t offset) {
   uint32_t *slots = starts + 1; // each rises from its bin's start to the next bin's
   memset(slots, 0, bins * sizeof *slots);
-  FOR_EACH (i, count)
-    slots[items[i] >> 32]++;
+  sort_count(items, count, 32, UINT32_MAX, slots);
   block_scan(slots, bins);
-  FOR_EACH (i, count)
-    spare[slots[items[i] >> 32]++] = items[i];
+  sort_move(items, count, 32, UINT32_MAX, slots, spare);
   FOR_VECTOR (bin, bins)
     slots[bin] += offset;
   starts[0] = offset;
   return spare;
 }
 
-// A radix sort, lowest digit first. Each pass counts the next digit while it moves the items.
-static inline uint64_t *block_sort(uint64_t *items, uint64_t *spare, uint32_t count, uint32_t low_bit,
-                                   uint32_t bits) {
+// A radix sort, lowest digit first.
+static inline uint64_t *block_sort(uint64_t *items, uint64_t *spare, uint32_t count, uint32_t low_bit, uint32_t bits) {
   enum { MOST_DIGIT_BITS = 11 };
-  if (count < 2 || bits == 0)
-    return items;
-  uint32_t widest = count < 4096 ? 8 : MOST_DIGIT_BITS;
-  uint32_t passes = (bits + widest - 1) / widest, width = (bits + passes - 1) / passes;
-  uint32_t tables[2][1 << MOST_DIGIT_BITS], *slots = tables[0], *next = tables[1];
-  uint64_t mask = (1U << width) - 1, key_mask = ~(uint64_t)0 >> (64 - low_bit - bits);
-  memset(slots, 0, sizeof *slots << width);
-  FOR_EACH (i, count)
-    slots[items[i] >> low_bit & mask]++;
-  for (uint32_t pass = 1, shift = low_bit; pass <= passes; pass++, shift += width) {
-    block_scan(slots, 1U << width);
-    uint64_t digit = mask & key_mask >> shift;
-    if (pass == passes) {
-#pragma GCC unroll 4
-      for (size_t i = 0; i < count; i++)
-        spare[slots[items[i] >> shift & digit]++] = items[i];
-    } else {
-      uint64_t next_digit = mask & key_mask >> (shift + width);
-      memset(next, 0, sizeof *next << width);
-#pragma GCC unroll 4
-      for (size_t i = 0; i < count; i++) {
-        uint64_t item = items[i], key = item >> shift;
-        spare[slots[key & digit]++] = item;
-        next[key >> width & next_digit]++;
-      }
-    }
+  uint32_t slots[1 << MOST_DIGIT_BITS], widest = count < 4096 ? 8 : MOST_DIGIT_BITS;
+  for (uint32_t passes = (bits + widest - 1) / widest; passes > 0 && count > 1; passes--) {
+    uint32_t width = bits / passes, digits = 1U << width;
+    memset(slots, 0, digits * sizeof *slots);
+    sort_count(items, count, low_bit, digits - 1, slots);
+    block_scan(slots, digits);
+    sort_move(items, count, low_bit, digits - 1, slots, spare);
+    low_bit += width;
+    bits -= width;
     uint64_t *sorted = spare;
     spare = items;
     items = sorted;
-    uint32_t *counted = next;
-    next = slots;
-    slots = counted;
   }
   return items;
 }

@@ -23,10 +23,26 @@ RECO_FN void lanes_gather(uint32_t rows[][LANES], size_t words, const void *tabl
     memcpy(&rows[word][0], record + 4 * (size_t)word, 4);
 }
 
+RECO_FN void lanes_scatter(uint32_t rows[][LANES], size_t words, void *records) {
+  FOR_UNROLLED(word, words)
+    memcpy((char *)__builtin_assume_aligned(records, 16) + 4 * (size_t)word, &rows[word][0], 4);
+}
+
 RECO_FN uint32_t load_unaligned32(const uint8_t *bytes) {
   if ((uintptr_t)bytes % 4 == 0)
     return *(const uint32_t *)bytes;
   return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+}
+
+RECO_FN void atomic_max_four(uint32_t *targets, const uint32_t *values) {
+  FOR_UNROLLED(k, 4)
+    atomic_max32(&targets[k], values[k]);
+}
+
+RECO_FN void atomic_add_where_equal(uint32_t *targets, const uint32_t *a, const uint32_t *b, uint32_t value) {
+  FOR_UNROLLED(k, 4)
+    if (a[k] == b[k])
+      atomic_add32(&targets[k], value);
 }
 
 RECO_FN uint32_t lower_lanes(void) {

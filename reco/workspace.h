@@ -42,8 +42,16 @@ typedef struct {
 } Cluster;
 
 typedef struct {
-  float r, z, phi, unused;
+  float r, z, phi, inverse_r;
 } Point;
+
+// All that the fit reads of a hit, in half a cache line.
+typedef struct {
+  float x, y, z, var_u, var_v;
+  float columns;  // the cluster's length; negative if the module's edge cut it
+  float material; // at normal incidence
+  uint32_t module;
+} Measurement;
 
 // A track candidate's hits, from the beam outwards.
 typedef struct {
@@ -74,6 +82,12 @@ typedef struct {
   uint64_t weight, moment, tracks; // in fixed point
 } VertexSums;
 
+// A track's two nearest vertices, `first` and the next, and how well it fits each.
+typedef struct {
+  uint32_t first;
+  float chi2[2], share[2];
+} Neighbours;
+
 // What one stage hands to the next.
 typedef struct {
   Summary summary;
@@ -85,7 +99,8 @@ typedef struct {
 // X(type, name, length). The two phases' arrays overlap in memory.
 #define LASTING_ARRAYS(X)  \
   X(Progress, progress, 1) \
-  X(Point, points, capacity.clusters)
+  X(Point, points, capacity.clusters) \
+  X(Measurement, measurements, capacity.clusters)
 
 #define PIXEL_PHASE_ARRAYS(X)                 \
   X(Fragment, fragments, MOST_FRAGMENTS)      \
@@ -116,7 +131,8 @@ typedef struct {
   X(Chain, chains, capacity.chains)              \
   X(uint8_t, chain_lengths, capacity.chains)     \
   X(uint8_t, chain_layers, capacity.chains)      \
-  X(uint8_t, flags, capacity.chains)             \
+  X(uint8_t, flags, capacity.chains) \
+  X(Neighbours, neighbours, most_tracks(capacity))             \
   X(uint32_t, list, capacity.chains)             \
   X(uint32_t, sublist, capacity.chains)          \
   X(uint32_t, winners, most_tracks(capacity))    \
