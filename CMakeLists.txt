@@ -37,6 +37,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
   libzmq libprotobuf-c libuv libmicrohttpd inih jansson zlib libsystemd)
+find_library(CSV_LIBRARY csv REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 add_custom_command(OUTPUT ${generated}/proto/pixseed.pb-c.c ${generated}/proto/pixseed.pb-c.h
@@ -71,7 +72,7 @@ file(GLOB core_sources CONFIGURE_DEPENDS base/*.c cli/*.c client/*.c detector/*.
 list(FILTER core_sources EXCLUDE REGEX "/cli/main.c$")
 add_library(core STATIC ${core_sources} cpu_fallback/cpu.c ${stage_objects}
   ${generated}/proto/pixseed.pb-c.c ${generated}/cms_ini.c ${generated}/version.c)
-target_link_libraries(core PUBLIC PkgConfig::libraries Threads::Threads m)
+target_link_libraries(core PUBLIC PkgConfig::libraries ${CSV_LIBRARY} Threads::Threads m)
 
 if(PIXSEED_CUDA)
   include(CheckLanguage)

@@ -10,6 +10,7 @@ int command_run(Options *options);
 int command_listen(Options *options);
 int command_show(Options *options);
 int command_sim(Options *options);
+int command_validate(Options *options);
 int command_verify(Options *options);
 int command_replay(Options *options);
 int command_keygen(Options *options);

@@ -18,6 +18,8 @@ static const Command commands[] = {
      FLAGS_LISTEN | FLAGS_CLIENT | FLAGS_TABLES, command_listen},
     {"show", "FILE...", "Print saved results, or write them as tables", FLAGS_TABLES, command_show},
     {"sim", "", "Simulate raw events, with their truth", FLAGS_DETECTOR | FLAGS_SIM, command_sim},
+    {"validate", "SAMPLE RESULT", "Match results to a sample's truth, and plot the figures", FLAGS_VALIDATE,
+     command_validate},
     {"verify", "FILE...", "Run raw events on two back ends and name the first difference",
      FLAGS_RUN | FLAGS_VERIFY, command_verify},
     {"replay", "FILE...", "Run events of the error stream again, with the conditions that they failed in",

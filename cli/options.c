@@ -69,13 +69,14 @@ static const Flag flags[] = {
   {"lumisection", "N", FLAGS_FEED, WHOLE, AT(lumisection), "0", "and their lumisection", .least = 0, UINT32_MAX},
   {"csv", "DIR", FLAGS_TABLES, TEXT, AT(csv), NULL, "write the tables of events, hits, tracks, vertices and notes", ANY},
   {"show", "N", FLAGS_TABLES, WHOLE, AT(show), "0", "print the hardest tracks and vertices of the first N events", .least = 0, UINT32_MAX},
-  {"json", NULL, FLAGS_TABLES, SWITCH, AT(json), NULL, "print the totals as one JSON object", ANY},
+  {"json", NULL, FLAGS_TABLES | FLAGS_VALIDATE, SWITCH, AT(json), NULL, "print the totals as one JSON object", ANY},
 
   {"out", "DIR", FLAGS_SIM, TEXT, AT(out), NULL, "where raw.bin, particles.csv and crossings.csv go", ANY},
   {"events", "N", FLAGS_SIM, WHOLE, AT(events), "10", "how many events", .least = 1, 1e7},
   {"pileup", "N", FLAGS_SIM, WHOLE, AT(pileup), "50", "the mean number of collisions in one", .least = 0, 2000},
   {"seed", "N", FLAGS_SIM, WHOLE, AT(seed), "1", "the same seed gives the same events", .least = 0, UINT32_MAX},
 
+  {"html", "FILE", FLAGS_VALIDATE, TEXT, AT(html), NULL, "where the plots go (default: RESULT/validation.html)", ANY},
   {"against", "cuda|baseline|avx2|avx512", FLAGS_VERIFY, CHOICE, AT(against), "cuda", "the back end to compare with the CPU", .choices = against_names},
 };
 // clang-format on

@@ -16,6 +16,7 @@ enum {
   FLAGS_CLIENT = 1 << 7,
   FLAGS_SIM = 1 << 8,
   FLAGS_VERIFY = 1 << 9,
+  FLAGS_VALIDATE = 1 << 10,
 };
 
 typedef struct {
@@ -38,6 +39,7 @@ typedef struct {
   const char *out;
   unsigned events, pileup, seed;
 
+  const char *html;
   Isa against; // ISA_AUTO stands for the GPU
 
   char **files;

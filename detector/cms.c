@@ -22,3 +22,16 @@ void cms_connect_chip(Detector *detector, uint32_t fed_index, uint32_t link, uin
   for (uint32_t other = 1; other <= CMS_LINK_CHIPS; other++)
     chips[cms_chip_slot(fed_index, link, other)] |= CHIP_LINK_CABLED;
 }
+
+void cms_mask_dead_modules(Detector *detector) {
+  bool alive[CMS_MODULES] = {false};
+  for (uint32_t *chip = detector->cms.chips; chip < detector->cms.chips + COUNT_OF(detector->cms.chips);
+       chip++) {
+    if (!(*chip & CHIP_CABLED))
+      continue;
+    *chip |= module_set_has(&detector->dead_modules, *chip & 0xffff) ? CHIP_MASKED : 0;
+    alive[*chip & 0xffff] |= !(*chip & CHIP_MASKED);
+  }
+  for (uint32_t m = 0; m < CMS_MODULES; m++)
+    detector->dead_modules.bits[m / 32] |= (uint32_t)!alive[m] << m % 32;
+}

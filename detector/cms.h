@@ -22,6 +22,9 @@ static inline uint32_t *cms_gains(Detector *detector) {
 void cms_connect_chip(Detector *detector, uint32_t fed_index, uint32_t link, uint32_t chip, uint32_t module,
                       uint32_t place, bool masked);
 
+// Masks the chips of dead modules, and counts as dead the modules that have no chip left.
+void cms_mask_dead_modules(Detector *detector);
+
 // Reads a pixeltrack-standalone data directory.
 bool cms_read_conditions(Detector *detector, const char *folder, Sources *sources, Error *error);
 

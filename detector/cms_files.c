@@ -42,6 +42,11 @@ static bool read_beam_spot(Detector *detector, const Buffer *file, Error *error)
     if (!(fabsf(detector->beam[k]) < 50))
       return fail(error, "the beam spot's %c is %g cm", "xyz"[k], (double)detector -> beam[k]);
   }
+  for (size_t k = 0; k < 2; k++) {
+    detector->beam_slopes[k] = float_at(file, 24 + 4 * k);
+    if (!(fabsf(detector->beam_slopes[k]) <= 0.01f))
+      return fail(error, "the beam's d%c/dz is %g", "xy"[k], (double)detector -> beam_slopes[k]);
+  }
   return true;
 }
 

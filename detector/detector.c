@@ -3,7 +3,7 @@
 #include "detector/cms.h"
 #include "detector/module.h"
 #include "detector/settings.h"
-#include "reco/matrix.h"
+#include "reco/passage.h"
 #include "reco/vertex.h"
 
 #include <stdlib.h>
@@ -14,22 +14,58 @@
 #define INDEX_BIN_CM 0.4f
 enum { INDEX_MOST_BINS = 512 };
 
+// The point of a module at fractions from -1 to 1 along its sides, as the searches see it.
+static Point module_point(const Detector *detector, const Module *module, float along_u, float along_v) {
+  float at[3];
+  for (int k = 0; k < 3; k++)
+    at[k] = module->centre[k] - detector->beam[k] +
+            along_u * module_half_length(detector, 0) * module->frame.u[k] +
+            along_v * module_half_length(detector, 1) * module->frame.v[k];
+  float x = at[0] - detector->beam_slopes[0] * at[2], y = at[1] - detector->beam_slopes[1] * at[2];
+  return (Point){.r = sqrtf(x * x + y * y), .z = at[2], .phi = angle_of(y, x)};
+}
+
 // Widens the layer's box to hold a module, sampled on a grid, since the least radius may lie inside it.
 static void enclose_module(const Detector *detector, const Module *module, Layer *layer) {
   enum { STEPS = 2 };
-  float half_u = module_half_length(detector, 0), half_v = module_half_length(detector, 1);
   for (int i = -STEPS; i <= STEPS; i++)
     for (int j = -STEPS; j <= STEPS; j++) {
-      float point[3];
-      for (int k = 0; k < 3; k++)
-        point[k] = module->centre[k] - detector->beam[k] +
-                   ((float)i * half_u * module->frame.u[k] + (float)j * half_v * module->frame.v[k]) / STEPS;
-      float r = sqrtf(dot_product(2, point, point));
-      layer->r_min = min_f(layer->r_min, r * 0.997f);
-      layer->r_max = max_f(layer->r_max, r * 1.003f);
-      layer->z_min = min_f(layer->z_min, point[2] - 0.01f);
-      layer->z_max = max_f(layer->z_max, point[2] + 0.01f);
+      Point point = module_point(detector, module, (float)i / STEPS, (float)j / STEPS);
+      layer->r_min = min_f(layer->r_min, point.r * 0.997f);
+      layer->r_max = max_f(layer->r_max, point.r * 1.003f);
+      layer->z_min = min_f(layer->z_min, point.z - 0.01f);
+      layer->z_max = max_f(layer->z_max, point.z + 0.01f);
     }
+}
+
+// Marks the module's shadow, cast from the beam spot onto its layer's middle surface.
+static void map_dead_module(Detector *detector, const Module *module) {
+  enum { STEPS = 32 };
+  uint32_t l = module->frame.layer;
+  Surface surface = surface_of(&detector->layers[l]);
+  detector->dead_layers |= 1U << l;
+  for (int i = -STEPS; i <= STEPS; i++)
+    for (int j = -STEPS; j <= STEPS; j++) {
+      Point point = module_point(detector, module, (float)i / STEPS, (float)j / STEPS);
+      float off_centre = detector->layers[l].is_disk
+                             ? point.r * surface.middle_z / point.z - surface.middle_r
+                             : point.z * surface.middle_r / point.r - surface.middle_z;
+      detector->dead_map[l][dead_map_sector(point.phi)] |= dead_map_bit(surface, off_centre);
+    }
+}
+
+static bool take_module_sets(Detector *detector, Error *error) {
+  cms_mask_dead_modules(detector);
+  for (uint32_t m = 0; m < MOST_MODULES; m++) {
+    bool dead = module_set_has(&detector->dead_modules, m),
+         bridged = module_set_has(&detector->bridged_modules, m);
+    if ((dead || bridged) && m >= detector->module_count)
+      return fail(error, "[modules] names module %u, and the last is %u", m, detector->module_count - 1);
+    detector->any_bridged |= bridged;
+    if (dead)
+      map_dead_module(detector, &detector_modules(detector)[m]);
+  }
+  return true;
 }
 
 static bool measure_layers(Detector *detector, Error *error) {
@@ -75,14 +111,14 @@ static void plan_index(Detector *detector) {
 }
 
 static bool finish(Detector *detector, Error *error) {
-  // A spare row and column after the last keep neighbours from wrapping into the next column or module.
-  detector->row_bits = bits_for((uint32_t)detector->axes[0].pixels);
-  detector->column_bits = bits_for((uint32_t)detector->axes[1].pixels);
+  // Two spare rows and columns after the last keep neighbours from wrapping into the next column or module.
+  detector->row_bits = bits_for((uint32_t)detector->axes[0].pixels + 1);
+  detector->column_bits = bits_for((uint32_t)detector->axes[1].pixels + 1);
   detector->module_bits = bits_for(detector->module_count);
   detector->tracking.curvature_per_inv_pt = CURVATURE_PER_TESLA * detector->tracking.field_tesla;
   detector->vertexing.bins =
       2 * ((uint32_t)(detector->tracking.max_zip / detector->vertexing.bin_width) + VERTEX_KERNEL_BINS);
-  if (!measure_layers(detector, error))
+  if (!measure_layers(detector, error) || !take_module_sets(detector, error))
     return false;
   plan_index(detector);
   return true;

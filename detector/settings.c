@@ -18,35 +18,43 @@ typedef struct {
 
 #define REAL(section, key, member, least, most) \
   { section, key, offsetof(Detector, member), least, most, false }
-#define CUTS(name)                                                       \
-  REAL(#name, "min_pt", tracking.name.min_pt, 0.01, 100),                \
-      REAL(#name, "max_tip", tracking.name.max_tip, 0, 10),              \
-      REAL(#name, "max_chi2_ndof", tracking.name.max_chi2_ndof, 0, 1e6), \
-      REAL(#name, "max_score", tracking.name.max_score, 0, 1e6)
+#define CUTS(name)                                          \
+  REAL(#name, "min_pt", tracking.name.min_pt, 0.01, 100),   \
+      REAL(#name, "max_tip", tracking.name.max_tip, 0, 10), \
+      REAL(#name, "max_chi2_ndof", tracking.name.max_chi2_ndof, 0, 1e6)
 
 static const Setting detector_settings[] = {
-    REAL("detector", "field_tesla", tracking.field_tesla, 0.01, 20),
+    REAL("detector", "field_tesla", tracking.field_tesla, 0, 20),
     REAL("detector", "pipe_radius", tracking.pipe_radius, 0, 100),
     REAL("detector", "pipe_material", tracking.pipe_material, 0, 1),
     REAL("calibration", "factor", cms.calibration.factor, 1e-3, 1e4),
     REAL("calibration", "offset", cms.calibration.offset, -1e5, 1e5),
     REAL("calibration", "layer1_factor", cms.calibration.layer1_factor, 1e-3, 1e4),
     REAL("calibration", "layer1_offset", cms.calibration.layer1_offset, -1e5, 1e5),
-    REAL("search", "max_zip", tracking.max_zip, 0.1, 100),
     REAL("search", "sigmas", tracking.window_sigmas, 0.5, 20),
     REAL("search", "resolution", tracking.window_resolution, 1e-5, 1),
     REAL("search", "tip", tracking.window_tip, 0, 10),
     REAL("search", "triplet_tip", tracking.triplet_window_tip, 0, 10),
     REAL("score", "alignment_error", tracking.alignment_error, 0, 1),
+    REAL("score", "hit_gain", tracking.hit_gain, 0, 1e3),
+    REAL("score", "soft_cost", tracking.soft_cost, 0, 1e3),
+    REAL("score", "shape_offset", tracking.shape_offset, -100, 100),
+    REAL("score", "end_cost", tracking.end_cost, 0, 1e3),
     REAL("score", "hole_cost", tracking.hole_cost, 0, 1e3),
     REAL("score", "displaced_cost", tracking.displaced_cost, 0, 1e3),
     REAL("score", "stray_cost", tracking.stray_cost, 0, 1e3),
     REAL("score", "shape_error", tracking.shape_error, 0.01, 100),
     REAL("score", "shape_cost", tracking.shape_cost, 0, 1e3),
-    REAL("score", "twin_chi2", tracking.twin_chi2, 0, 1e3),
+    REAL("score", "loose", tracking.max_scores[QUALITY_LOOSE], -1e6, 1e6),
+    REAL("score", "tight", tracking.max_scores[QUALITY_TIGHT], -1e6, 1e6),
+    REAL("score", "pure", tracking.max_scores[QUALITY_PURE], -1e6, 1e6),
+    REAL("clean", "overlap_chi2", tracking.overlap_chi2, 0, 1e3),
+    REAL("clean", "twin_chi2", tracking.twin_chi2, 0, 1e3),
+    REAL("tracks", "max_zip", tracking.max_zip, 0.1, 100),
     CUTS(tracks),
     CUTS(triplets),
     REAL("vertices", "min_pt", vertexing.min_pt, 0, 100),
+    REAL("vertices", "max_score", vertexing.max_score, -1e6, 1e6),
     REAL("vertices", "max_error", vertexing.max_error, 1e-4, 1),
     REAL("vertices", "max_tip_sigmas", vertexing.max_tip_sigmas, 0, 1e3),
     REAL("vertices", "bin_width", vertexing.bin_width, 5e-4, 0.1),
@@ -98,7 +106,7 @@ static bool read_layer(const char *text, uint32_t *layer, Error *error) {
 
 typedef struct {
   char text[256];
-  const char *of[MOST_LAYERS + 1];
+  const char *of[128];
   size_t count;
 } Words;
 
@@ -162,15 +170,16 @@ static bool take_pair(Parser *parser, const char *pass_text, const char *value, 
   parser->pairs_from_base = false;
   Words words;
   split(&words, value, " \t,");
-  if (words.count != 3)
+  if (words.count != 4)
     return fail(
         error,
-        "a pair is three numbers, with decimal points: inner layer, outer layer, least pT");
+        "a pair is four numbers, with decimal points: inner layer, outer layer, least pT, greatest |zip|");
   SeedPair pair;
-  double pass, min_pt;
+  double pass, min_pt, max_zip;
   if (!setting_number("a pass", pass_text, 1, MOST_PASSES, true, &pass, error) ||
       !read_layer(words.of[0], &pair.inner, error) || !read_layer(words.of[1], &pair.outer, error) ||
-      !setting_number("the least pT", words.of[2], 0.01, 100, false, &min_pt, error))
+      !setting_number("the least pT", words.of[2], 0.01, 100, false, &min_pt, error) ||
+      !setting_number("the greatest |zip|", words.of[3], 0.1, 100, false, &max_zip, error))
     return false;
   if (pair.inner >= pair.outer)
     return fail(error, "a pair's inner layer must have the lower number");
@@ -178,8 +187,28 @@ static bool take_pair(Parser *parser, const char *pass_text, const char *value, 
     return fail(error, "more than %d pairs", MOST_SEED_PAIRS);
   pair.pass = (uint32_t)pass - 1;
   pair.min_pt = (float)min_pt;
+  pair.max_zip = (float)max_zip;
   detector->seed_pairs[detector->seed_pair_count++] = pair;
   detector->pass_count = max_u32(detector->pass_count, pair.pass + 1);
+  return true;
+}
+
+// Modules and ranges of them, such as "7 96-319". Each line adds to the set.
+static bool take_modules(ModuleSet *set, const char *value, Error *error) {
+  Words words, ends;
+  split(&words, value, " \t,");
+  for (size_t i = 0; i < words.count; i++) {
+    split(&ends, words.of[i], "-");
+    double first, last;
+    if (ends.count < 1 || ends.count > 2 || words.of[i][0] == '-')
+      return fail(error, "'%s' is not a module, or a range such as 96-319", words.of[i]);
+    if (!setting_number("a module", ends.of[0], 0, MOST_MODULES - 1, true, &first, error) ||
+        !setting_number("the end of a range", ends.of[ends.count - 1], first, MOST_MODULES - 1, true, &last,
+                        error))
+      return false;
+    for (uint32_t module = (uint32_t)first; module <= (uint32_t)last; module++)
+      set->bits[module / 32] |= 1U << module % 32;
+  }
   return true;
 }
 
@@ -194,6 +223,9 @@ static bool take(void *context, const char *section, const char *key, const char
   }
   if (strncmp(section, "layer", 5) == 0)
     return take_layer(parser, section + 5, key, value, error);
+  if (strcmp(section, "modules") == 0 && (strcmp(key, "dead") == 0 || strcmp(key, "bridged") == 0))
+    return take_modules(*key == 'd' ? &parser->detector->dead_modules : &parser->detector->bridged_modules,
+                        value, error);
   if (strcmp(section, "inward") == 0)
     return take_inward(parser->detector, key, value, error);
   if (strncmp(section, "pass", 4) == 0 && strcmp(key, "pair") == 0)
@@ -244,6 +276,15 @@ static void print_settings(const Setting *table, size_t count, const void *sourc
   }
 }
 
+static void print_modules(const ModuleSet *set, const char *key, Buffer *text) {
+  for (uint32_t first = 0, end = 0; first < MOST_MODULES; first = ++end) {
+    while (end < MOST_MODULES && module_set_has(set, end))
+      end++;
+    if (end > first)
+      buffer_print(text, "%s = %u-%u\n", key, first, end - 1);
+  }
+}
+
 void settings_print(const Detector *detector, Buffer *text) {
   buffer_print(text, "[detector]\nbase = cms\n"); // supplies the settings that a later release adds
   print_settings(detector_settings, COUNT_OF(detector_settings), detector, "detector", text);
@@ -257,10 +298,14 @@ void settings_print(const Detector *detector, Buffer *text) {
         buffer_print(text, " %u", next);
     buffer_print(text, "\n");
   }
+  buffer_print(text, "\n[modules]\n");
+  print_modules(&detector->dead_modules, "dead", text);
+  print_modules(&detector->bridged_modules, "bridged", text);
   for (uint32_t p = 0; p < detector->seed_pair_count; p++) {
     const SeedPair *pair = &detector->seed_pairs[p];
     if (p == 0 || pair->pass != pair[-1].pass)
       buffer_print(text, "\n[pass %u]\n", pair->pass + 1);
-    buffer_print(text, "pair = %u %u %.9g\n", pair->inner, pair->outer, (double)pair->min_pt);
+    buffer_print(text, "pair = %u %u %.9g %.9g\n", pair->inner, pair->outer, (double)pair->min_pt,
+                 (double)pair->max_zip);
   }
 }

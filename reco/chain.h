@@ -6,14 +6,16 @@
 #include "reco/triplet.h"
 
 // Stores the chains of `length` hits that triplets_find found on a layer.
-RECO_FN bool chains_append(Event *event, const Pairs *found, uint32_t layer, uint32_t length, const uint32_t *parents) {
+RECO_FN bool chains_append(Event *event, const Pairs *found, uint32_t layer, uint32_t length,
+                           const uint32_t *parents) {
   const Workspace *memory = event->memory;
   uint32_t first = event->progress.chains, count = (uint32_t)found->count;
   if (!event_within(event, REASON_TOO_MANY_CHAINS, first + found->count, memory->capacity.chains))
     return false;
   Chain *chains = memory->chains;
-  const uint32_t *stubs = found->labels, *new_hits = found->values, *inner = memory->stub_inner, *outer = memory->stub_outer;
-  FOR_EACH(i, count) {
+  const uint32_t *stubs = found->labels, *new_hits = found->values, *inner = memory->stub_inner,
+                 *outer = memory->stub_outer;
+  FOR_EACH (i, count) {
     uint32_t *hits = chains[first + i].hits;
     hits[0] = new_hits[i];
     if (parents) {
@@ -24,7 +26,7 @@ RECO_FN bool chains_append(Event *event, const Pairs *found, uint32_t layer, uin
     }
   }
   uint8_t *lengths = memory->chain_lengths + first, *layers = memory->chain_layers + first;
-  FOR_VECTOR(i, count) {
+  FOR_VECTOR (i, count) {
     lengths[i] = (uint8_t)length;
     layers[i] = (uint8_t)layer;
   }
@@ -36,15 +38,19 @@ RECO_FN bool chains_append(Event *event, const Pairs *found, uint32_t layer, uin
 // Extends `count` stubs, whose inner hits lie on `layer`, to chains of `length` hits. Past three hits, stub i
 // is the start of the chain parents[i]. A triplet that cannot grow has to come from nearer the beam: nothing
 // else would tell it from the many that arise by chance.
-RECO_FN bool chains_extend(Event *event, Windows *windows, uint32_t layer, uint32_t count, uint32_t length, const uint32_t *parents) {
+RECO_FN bool chains_extend(Event *event, Windows *windows, uint32_t layer, uint32_t count, uint32_t length,
+                           const uint32_t *parents) {
   const Detector *detector = event->detector;
   for (uint32_t next = 0; next < layer; next++) {
     if (!(detector->layers[layer].inward >> next & 1))
       continue;
     bool stays_triplet = length == 3 && !detector->layers[next].inward;
-    Pointing pointing = pointing_from(detector, layer, stays_triplet ? detector->tracking.triplet_window_tip : detector->tracking.window_tip);
+    Pointing pointing =
+        pointing_from(detector, layer,
+                      stays_triplet ? detector->tracking.triplet_window_tip : detector->tracking.window_tip);
     Pairs found = pairs_in(event->memory->found_stubs, event->memory->found_hits, event->memory);
-    if (!triplets_find(event, windows, &detector->layers[next], pointing, count, &found) || !chains_append(event, &found, next, length, parents))
+    if (!triplets_find(event, windows, &detector->layers[next], pointing, count, &found) ||
+        !chains_append(event, &found, next, length, parents))
       return false;
   }
   return true;

@@ -3,7 +3,7 @@
 #ifndef RECO_CLEAN_H
 #define RECO_CLEAN_H
 
-#include "reco/score.h"
+#include "reco/overlap.h"
 #include "reco/vertex.h"
 
 enum {
@@ -50,7 +50,7 @@ RECO_FN void clean_score_by_vertices(const Event *event, uint32_t count) {
       continue;
     Neighbours near = vertex_neighbours(memory->vertices, event->progress.summary.vertices, fit, 0.0f);
     float score = fit->score + min_f(min_f(near.chi2[0], near.chi2[1]), tracking->stray_cost);
-    fit->score = score <= tracking->triplets.max_score ? score : SCORE_REJECTED;
+    fit->score = score <= tracking->max_scores[QUALITY_LOOSE] ? score : SCORE_REJECTED;
   }
 }
 
@@ -75,15 +75,29 @@ RECO_FN void clean_round(Event *event, uint32_t length, uint32_t count) {
     uint32_t lost = 0;
     for (uint32_t k = 0; k < length; k++)
       lost += memory->used[hits[k]] | (memory->claims[hits[k]] != clean_rank(memory, memory->sublist[i]));
+    memory->candidate_tracks[memory->sublist[i]] = NONE;
     memory->flags[i] = lost <= clean_most_shared(length);
   }
   uint32_t winners = block_select(memory->flags, count, memory->winners);
   FOR_EACH (w, winners) {
     uint32_t candidate = memory->sublist[memory->winners[w]];
     Track track = {memory->fits[candidate], memory->chains[memory->list[candidate]], length};
-    memory->tracks[event->progress.summary.tracks + w] = track;
+    uint32_t t = event->progress.summary.tracks + (uint32_t)w;
+    memory->tracks[t] = track;
+    memory->candidate_tracks[candidate] = t;
+    memset(&memory->overlaps[t], 0xff, sizeof(Chain));
     for (uint32_t k = 0; k < length; k++)
       memory->used[memory->chains[memory->list[candidate]].hits[k]] = 1;
+  }
+  block_barrier(); // the losers look up the winners
+  FOR_EACH (i, length > 3 ? count : 0) {
+    uint32_t candidate = memory->sublist[i];
+    const uint32_t *hits = memory->chains[memory->list[candidate]].hits;
+    uint32_t rival = (uint32_t)memory->claims[hits[length - 1]];
+    // A chain that differs from a winner in its last hit shares the one before.
+    rival = memory->candidate_tracks[rival] != NONE ? rival : (uint32_t)memory->claims[hits[length - 2]];
+    if (rival != candidate)
+      overlap_offer(event, candidate, rival, length);
   }
   block_barrier(); // the next round sees the used hits
   event->progress.summary.tracks += winners;
@@ -93,7 +107,7 @@ RECO_FN void clean_round(Event *event, uint32_t length, uint32_t count) {
 RECO_FN void clean_choose(Event *event, uint32_t first, uint32_t length) {
   const Workspace *memory = event->memory;
   uint32_t count = clean_candidates(event, first, length);
-  score_chains(event, length, memory->list, count, memory->fits);
+  score_chains(event, length, memory->chains, memory->list, count, memory->fits);
   if (length == 3)
     clean_score_by_vertices(event, count);
   for (uint32_t round = 0; round < CLEAN_ROUNDS && count > 0; round++) {

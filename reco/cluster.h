@@ -38,11 +38,10 @@ RECO_FN uint32_t cluster_sort(const Event *event, SortedPixels *pixels, uint32_t
 
 // Every copy of a repeated pixel becomes a note: no rule for keeping one is both fair and free of order.
 RECO_FN void cluster_drop_repeats(const Detector *detector, const SortedPixels *pixels) {
-  uint32_t module_shift = PIXEL_KEY_SHIFT + detector->row_bits + detector->column_bits;
   FOR_EACH (i, pixels->count)
     if (pixels->gaps[i] == 0 || (i + 1 < pixels->count && pixels->gaps[i + 1] == 0))
       pixels->items[i] = first_note_item(detector) |
-                         note_payload(REASON_REPEATED_PIXEL, (uint32_t)(pixels->items[i] >> module_shift));
+                         note_payload(REASON_REPEATED_PIXEL, pixel_module(detector, pixels->items[i]));
 }
 
 // Points each pixel at one earlier neighbour, or at itself. That is enough unless the pixel joins two
@@ -93,7 +92,7 @@ RECO_FN void cluster_join(uint32_t *parents, uint32_t a, uint32_t b) {
   }
 }
 
-// Joins a pixel with all its neighbours from `columns_back` columns earlier, up to `rows` rows away.
+// Joins a pixel with all its neighbours in the column `key_step` earlier, up to `rows` rows away.
 RECO_FN void cluster_join_column(const uint64_t *items, uint32_t *parents, uint32_t pixel, uint64_t key_step,
                                  uint32_t rows) {
   uint64_t key = items[pixel] >> PIXEL_KEY_SHIFT;
@@ -108,13 +107,18 @@ RECO_FN void cluster_join_column(const uint64_t *items, uint32_t *parents, uint3
     cluster_join(parents, pixel, other);
 }
 
+// Radiation damage breaks long clusters. In the modules chosen for it, pixels join across a gap of one.
+RECO_FN bool cluster_is_bridged(const Detector *detector, uint64_t item) {
+  return module_set_has(&detector->bridged_modules, pixel_module(detector, item));
+}
+
 // A tile of pixels, each as the edges of a cluster of its own.
 typedef struct {
   uint32_t of[WORK_TILE][4];
 } PixelEdges;
 
 RECO_FN void pixel_edges(const uint64_t *items, uint32_t count, uint32_t row_bits, PixelEdges *edges) {
-  FOR_VECTOR(i, count) {
+  FOR_VECTOR (i, count) {
     uint32_t row = (uint32_t)(items[i] >> PIXEL_KEY_SHIFT) & ((1U << row_bits) - 1);
     uint32_t column = (uint32_t)(items[i] >> (PIXEL_KEY_SHIFT + row_bits));
     edges->of[i][0] = ~row;
@@ -126,7 +130,7 @@ RECO_FN void pixel_edges(const uint64_t *items, uint32_t count, uint32_t row_bit
 
 // Gives each pixel its root's label. Pixels go in rising order, so the parent nearly always has it.
 RECO_FN void cluster_label(const uint32_t *parents, uint32_t *labels, uint32_t count) {
-  FOR_EACH(i, count) {
+  FOR_EACH (i, count) {
     uint32_t ancestor = parents[i], label;
     while ((label = relaxed_load32(&labels[ancestor])) == NONE)
       ancestor = parents[ancestor];
@@ -139,13 +143,13 @@ RECO_FN void cluster_measure(const Event *event, const SortedPixels *pixels, con
   Cluster *clusters = event->memory->clusters;
   uint64_t *charges = event->memory->cluster_charges;
   BLOCK_SCRATCH(PixelEdges, edges);
-  FOR_UNROLLED(pass, 2) {
+  FOR_UNROLLED (pass, 2) {
     block_barrier(); // the labels are complete; and the extents, before anything is compared with them
-    FOR_TILES(tile, pixels->count) {
+    FOR_TILES (tile, pixels->count) {
       const uint64_t *items = pixels->items + tile;
       const uint32_t *labels = all_labels + tile;
       pixel_edges(items, tile_size(tile, pixels->count), event->detector->row_bits, edges);
-      FOR_EACH(i, tile_size(tile, pixels->count)) {
+      FOR_EACH (i, tile_size(tile, pixels->count)) {
         Cluster *cluster = &clusters[labels[i]];
         uint64_t *total = &charges[labels[i]];
         uint32_t charge = (uint32_t)items[i] & PIXEL_MOST_CHARGE;
@@ -176,11 +180,15 @@ RECO_FN uint32_t cluster_pixels(Event *event, uint32_t items) {
   uint8_t *flags = memory->pixel_flags;
   uint16_t column_step = (uint16_t)(1U << event->detector->row_bits);
   cluster_link(&pixels, (int16_t)column_step, parents, flags);
+  FOR_EACH (i, event->detector->any_bridged ? count : 0)
+    flags[i] |= cluster_is_bridged(event->detector, pixels.items[i]);
   FOR_EACH (k, block_select(flags, count, list)) {
     uint32_t pixel = list[k];
-    if (pixels.gaps[pixel] == 1)
+    uint32_t reach = cluster_is_bridged(event->detector, pixels.items[pixel]) ? 2 : 1;
+    if (pixels.gaps[pixel] <= reach)
       cluster_join(parents, pixel, pixel - 1);
-    cluster_join_column(pixels.items, parents, pixel, column_step, 1);
+    for (uint32_t back = 1; back <= reach; back++)
+      cluster_join_column(pixels.items, parents, pixel, (uint64_t)back * column_step, reach);
   }
   block_barrier(); // all joins are made before the roots are counted
   FOR_VECTOR (i, count) {

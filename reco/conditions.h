@@ -14,6 +14,10 @@ enum {
   MOST_TRACK_HITS = 8
 };
 
+#define LEAST_FIELD_TESLA 0.01f
+
+enum { QUALITY_LOOSE, QUALITY_TIGHT, QUALITY_PURE, QUALITIES };
+
 // What turns a cluster's extent and charges into a position along one side of a module.
 typedef struct {
   float shift;         // by the Lorentz drift
@@ -59,11 +63,11 @@ typedef struct {
 // Two layers whose doublets start tracks.
 typedef struct {
   uint32_t inner, outer, pass;
-  float min_pt;
+  float min_pt, max_zip;
 } SeedPair;
 
 typedef struct {
-  float min_pt, max_tip, max_chi2_ndof, max_score;
+  float min_pt, max_tip, max_chi2_ndof;
 } TrackCuts;
 
 typedef struct {
@@ -72,15 +76,27 @@ typedef struct {
   float max_zip;
   float window_sigmas, window_resolution, window_tip, triplet_window_tip;
   float alignment_error;
-  float hole_cost, displaced_cost, stray_cost, shape_error, shape_cost;
-  float twin_chi2;
+  float hit_gain, hole_cost, end_cost, displaced_cost, stray_cost, soft_cost, shape_offset, shape_error,
+      shape_cost;
+  float max_scores[QUALITIES];
+  float overlap_chi2, twin_chi2;
   TrackCuts tracks, triplets;
 } Tracking;
 
 typedef struct {
-  float min_pt, max_error, max_tip_sigmas, bin_width, min_peak, max_chi2, min_tracks;
+  float min_pt, max_score, max_error, max_tip_sigmas, bin_width, min_peak, max_chi2, min_tracks;
   uint32_t bins;
 } Vertexing;
+
+typedef struct {
+  uint32_t bits[MOST_MODULES / 32];
+} ModuleSet;
+
+RECO_FN bool module_set_has(const ModuleSet *set, uint32_t module) {
+  return set->bits[module / 32] >> module % 32 & 1;
+}
+
+enum { DEAD_MAP_SECTORS = 256 };
 
 // The CMS readout. A chip's entry holds its module in the low 16 bits, its place there, and these flags.
 enum {
@@ -116,13 +132,16 @@ typedef struct {
   uint64_t modules_at, gains_at; // where the tables start in it
   uint32_t module_count, layer_count, seed_pair_count, pass_count, cell_count;
   uint32_t row_bits, column_bits, module_bits; // of a pixel's key (pixel.h)
-  float beam[3];
+  float beam[3], beam_slopes[2];               // the spot; and dx/dz and dy/dz of the line through it
   SensorAxis axes[2];
   Layer layers[MOST_LAYERS];
   SeedPair seed_pairs[MOST_SEED_PAIRS];
   Tracking tracking;
   Vertexing vertexing;
-  uint32_t dead_modules[MOST_MODULES / 32];
+  ModuleSet dead_modules, bridged_modules;
+  uint32_t any_bridged, dead_layers; // bit l: layer l has dead modules
+  // Where those lie: for each layer and sector of azimuth, a bit for each 32nd of its length.
+  uint32_t dead_map[MOST_LAYERS][DEAD_MAP_SECTORS];
   CmsReadout cms;
 } Detector;
 
@@ -133,10 +152,6 @@ RECO_FN const Module *detector_modules(const Detector *detector) {
 // One word for each column of each module: the gain and pedestal codes of its lower and its upper half.
 RECO_FN const uint32_t *detector_gains(const Detector *detector) {
   return (const uint32_t *)((const char *)detector + detector->gains_at);
-}
-
-RECO_FN bool detector_module_is_dead(const Detector *detector, uint32_t module) {
-  return detector->dead_modules[module / 32] >> module % 32 & 1;
 }
 
 RECO_FN uint32_t cms_chip_slot(uint32_t fed_index, uint32_t link, uint32_t chip) {

@@ -9,17 +9,18 @@ RECO_FN float greatest_turn(const Tracking *tracking, float min_pt) {
   return 0.5f * tracking->curvature_per_inv_pt / min_pt;
 }
 
-RECO_FN void doublet_windows(const Event *event, Windows *windows, Target target, float min_pt,
+RECO_FN void doublet_windows(const Event *event, Windows *windows, Target target, float turn, float max_zip,
                              uint32_t first_hit, uint32_t count) {
   const Point *points = event->memory->points + first_hit;
   const uint8_t *used = event->memory->used + first_hit;
-  float max_zip = event->detector->tracking.max_zip, turn = greatest_turn(&event->detector->tracking, min_pt);
   FOR_VECTOR (i, count) {
     // The wedge from the outer hit to both ends of the luminous region.
     Point outer = points[i];
-    Wedge wedge = {{-max_zip, (outer.z + max_zip) * outer.inverse_r}, {max_zip, (outer.z - max_zip) * outer.inverse_r}};
+    Wedge wedge = {{-max_zip, (outer.z + max_zip) * outer.inverse_r},
+                   {max_zip, (outer.z - max_zip) * outer.inverse_r}};
     Interval radii = wedge_radii(wedge, target, outer.r);
-    window_set(windows, i, target, wedge, radii, outer.phi, turn * (outer.r - radii.low), !used[i]);
+    window_set(windows, i, target, wedge, radii, outer.phi,
+               min_f(turn * outer.r, target.max_dphi + turn * radii.low), !used[i]);
   }
 }
 
@@ -27,11 +28,12 @@ RECO_FN void doublet_windows(const Event *event, Windows *windows, Target target
 RECO_FN bool doublets_find(Event *event, Windows *windows, SeedPair pair, uint32_t first_hit, uint32_t count,
                            Pairs *doublets) {
   const Layer *inner = &event->detector->layers[pair.inner];
+  float turn = greatest_turn(&event->detector->tracking, pair.min_pt);
   if (inner->is_disk)
-    doublet_windows(event, windows, target_of(inner, true), pair.min_pt, first_hit, count);
+    doublet_windows(event, windows, target_of(inner, true), turn, pair.max_zip, first_hit, count);
   else
-    doublet_windows(event, windows, target_of(inner, false), pair.min_pt, first_hit, count);
-  return search(event, windows, count, first_hit, doublets);
+    doublet_windows(event, windows, target_of(inner, false), turn, pair.max_zip, first_hit, count);
+  return search(event, windows, true, turn, count, first_hit, doublets);
 }
 
 #endif

@@ -51,24 +51,38 @@ RECO_FN Projection circle_project(Circle circle, Measurement hit) {
   return projection;
 }
 
+// What a fit needs besides its hits.
+typedef struct {
+  float curvature_per_inv_pt, alignment2, beam_slopes[2];
+  float pitch, shape_offset, shape_error; // of columns
+  Material before, between;
+} FitContext;
+
 // How the track meets a hit's sensor.
 typedef struct {
   float var_across, var_z; // the hit's errors, slid along the track
   float material;          // along the path
-  float length_cm;         // of the path's shadow along the columns
+  float misfit;            // by how many columns the cluster is longer than the path explains
 } Incidence;
 
-RECO_FN Incidence hit_incidence(Measurement hit, ModuleFrame frame, Projection at, float cot, float secant, float alignment2) {
+// A cluster is a little longer than the path's shadow. Where it is not, because it has merged, broken or met
+// the module's edge, its centre is off by up to half the difference.
+RECO_FN Incidence hit_incidence(Measurement hit, ModuleFrame frame, Projection at, float cot, float secant,
+                                FitContext context) {
   const float *u = frame.u, *v = frame.v;
   float u_ahead = at.tx * u[0] + at.ty * u[1], v_ahead = at.tx * v[0] + at.ty * v[1];
   float u_left = at.tx * u[1] - at.ty * u[0], v_left = at.tx * v[1] - at.ty * v[0];
   float u_up = u[2] - cot * u_ahead, v_up = v[2] - cot * v_ahead;
-  float var_u = hit.var_u + alignment2, var_v = hit.var_v + alignment2;
   // (tx, ty, cot) . (u x v), kept from zero for a track that grazes the sensor
   float inverse_normal = 1.0f / max_f(fabsf(u_left * v_up - v_left * u_up), 0.05f * secant);
+  float shadow = frame.thickness * fabsf(v_ahead + cot * v[2]) * inverse_normal * (1.0f / context.pitch);
+  float misfit = fabsf(hit.columns) - shadow - context.shape_offset;
+  float var_u = hit.var_u + context.alignment2;
+  float var_v = hit.var_v + context.alignment2 +
+                square(0.5f * context.pitch * max_f(fabsf(misfit) - context.shape_error, 0.0f));
   Incidence incidence = {var_u * square(u_left) + var_v * square(v_left),
                          var_u * square(u_up) + var_v * square(v_up), hit.material * secant * inverse_normal,
-                         frame.thickness * fabsf(v_ahead + cot * v[2]) * inverse_normal};
+                         hit.columns < 0.0f ? max_f(misfit, 0.0f) : misfit};
   return incidence;
 }
 
@@ -95,14 +109,9 @@ RECO_FN float least_squares(int n, int unknowns, float *variance, float *design,
   return regular ? dot_product(n, residuals, residuals) : bits_float(0x7fc00000);
 }
 
-// What a fit needs besides its hits.
-typedef struct {
-  float curvature_per_inv_pt, alignment2;
-  Material before, between;
-} FitContext;
-
-// Fits n hits. lengths_cm[i] receives the length that hit i's cluster should have. The score is left unset.
-RECO_FN Fit fit_helix(int n, const Measurement *hits, const ModuleFrame *frames, FitContext context, float *lengths_cm) {
+// Fits n hits. misfits[i] receives hit i's Incidence.misfit. The score is left unset.
+RECO_FN Fit fit_helix(int n, const Measurement *hits, const ModuleFrame *frames, FitContext context,
+                      float *misfits) {
   enum { MOST = MOST_TRACK_HITS };
   Circle circle = circle_through(hits[0], hits[n / 2], hits[n - 1]);
   Projection at[MOST];
@@ -112,8 +121,8 @@ RECO_FN Fit fit_helix(int n, const Measurement *hits, const ModuleFrame *frames,
   float secant2 = 1.0f + cot * cot, secant = sqrtf(secant2);
   Incidence incidence[MOST];
   FOR_UNROLLED (i, n) {
-    incidence[i] = hit_incidence(hits[i], frames[i], at[i], cot, secant, context.alignment2);
-    lengths_cm[i] = incidence[i].length_cm;
+    incidence[i] = hit_incidence(hits[i], frames[i], at[i], cot, secant, context);
+    misfits[i] = incidence[i].misfit;
   }
 
   // Per radiation length, the variance of the azimuth is (0.0136 / (beta pT))^2; that of cot theta is
@@ -154,6 +163,10 @@ RECO_FN Fit fit_helix(int n, const Measurement *hits, const ModuleFrame *frames,
   fit.inv_pt = (circle.curvature + bend[2]) * to_inv_pt;
   fit.zip = zip + line[0];
   fit.cot_theta = cot + line[1];
+  // At the track's z, a tilted beam is off the spot.
+  float beam_x = context.beam_slopes[0] * fit.zip, beam_y = context.beam_slopes[1] * fit.zip;
+  fit.tip -= beam_x * circle.ty - beam_y * circle.tx;
+  fit.zip += cot * (beam_x * circle.tx + beam_y * circle.ty);
   fit.var_tip = bend_covariance[0] + shift;
   fit.var_phi = bend_covariance[4] + angle;
   fit.var_inv_pt = bend_covariance[8] * square(to_inv_pt);

@@ -104,13 +104,17 @@ RECO_FN void hits_make(Event *event, uint32_t clusters) {
       hits.x[h] = module.centre[0] + x.position * module.frame.u[0] + y.position * module.frame.v[0] - beam_x;
       hits.y[h] = module.centre[1] + x.position * module.frame.u[1] + y.position * module.frame.v[1] - beam_y;
       hits.z[h] = module.centre[2] + x.position * module.frame.u[2] + y.position * module.frame.v[2] - beam_z;
-      Measurement measurement = {hits.x[h], hits.y[h], hits.z[h], x.variance, y.variance, 0.125f * (float)y.size, module.material, hits.module[h]};
+      Measurement measurement = {hits.x[h],       hits.y[h],     hits.z[h],
+                                 x.variance,      y.variance,    0.125f * (float)y.size,
+                                 module.material, hits.module[h]};
       LANE_STORE(measurement_rows, lane, measurement);
     }
     LANES_SCATTER(measurement_rows, memory->measurements + first);
   }
+  // Searches see the hits from the beam line; the fit sees them as they are.
+  float slope_x = detector->beam_slopes[0], slope_y = detector->beam_slopes[1];
   FOR_VECTOR (h, count) {
-    float x = hits.x[h], y = hits.y[h];
+    float x = hits.x[h] - slope_x * hits.z[h], y = hits.y[h] - slope_y * hits.z[h];
     points[h].r = sqrtf(x * x + y * y);
     points[h].z = hits.z[h];
     points[h].phi = angle_of(y, x);

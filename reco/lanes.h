@@ -123,23 +123,24 @@ RECO_FN void lanes_gather(uint32_t rows[][LANES], size_t words, const void *tabl
   FOR_UNROLLED (quad, words / 4) {
     int word = 4 * quad;
     Quads quads[4];
-    FOR_UNROLLED(k, 4)
+    FOR_UNROLLED (k, 4)
       quads[k] = quads_load(records + k, word);
     quads_transpose(quads);
-    FOR_UNROLLED(k, 4)
+    FOR_UNROLLED (k, 4)
       QUADS(storeu)((float *)rows[word + k], quads[k]);
   }
 }
 
 // The reverse, into LANES consecutive records.
 RECO_FN void lanes_scatter(uint32_t rows[][LANES], size_t words, void *records) {
-  FOR_UNROLLED(quad, words / 4) {
+  FOR_UNROLLED (quad, words / 4) {
     Quads quads[4];
-    FOR_UNROLLED(k, 4)
+    FOR_UNROLLED (k, 4)
       quads[k] = QUADS(loadu)((const float *)rows[4 * quad + k]);
     quads_transpose(quads);
-    FOR_UNROLLED(lane, LANES)
-      memcpy((float *)records + (size_t)lane * words + 4 * (size_t)quad, (const __m128 *)&quads[lane % 4] + lane / 4, 16);
+    FOR_UNROLLED (lane, LANES)
+      memcpy((float *)records + (size_t)lane * words + 4 * (size_t)quad,
+             (const __m128 *)&quads[lane % 4] + lane / 4, 16);
   }
 }
 

@@ -30,7 +30,7 @@ static inline void *carve(Carver *carver, size_t element_bytes, size_t length) {
 static inline Summary layout_most_rows(Capacity capacity, const Detector *detector) {
   Summary rows = {
       .hits = capacity.clusters, .tracks = most_tracks(capacity), .vertices = detector->vertexing.bins};
-  rows.track_hits = capacity.clusters + rows.tracks;
+  rows.track_hits = MOST_TRACK_HITS * rows.tracks;
   rows.notes = min_u32(capacity.words, REASON_REPEATED_PIXEL * CMS_FEDS * CMS_LINKS + detector->module_count);
   return rows;
 }

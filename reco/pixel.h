@@ -16,6 +16,10 @@ RECO_FN uint64_t first_note_item(const Detector *detector) {
   return (uint64_t)detector->module_count << (detector->column_bits + detector->row_bits + PIXEL_KEY_SHIFT);
 }
 
+RECO_FN uint32_t pixel_module(const Detector *detector, uint64_t item) {
+  return (uint32_t)(item >> (detector->column_bits + detector->row_bits + PIXEL_KEY_SHIFT));
+}
+
 // The place is a module for a repeated pixel, and otherwise a FED's index x CMS_LINKS + link.
 RECO_FN uint32_t note_payload(uint32_t reason, uint32_t place) {
   return reason << NOTE_PLACE_BITS | place;

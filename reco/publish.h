@@ -9,13 +9,6 @@
 #define PUBLISH_MOST_PT 1e4f
 #define PUBLISH_MOST_VERTEX_PT 75.0f
 
-enum { QUALITY_LOOSE, QUALITY_TIGHT, QUALITY_PURE };
-
-RECO_FN uint32_t track_quality(const Tracking *tracking, const Track *track) {
-  (void)tracking;
-  return track->length > 3;
-}
-
 RECO_FN void publish_track(Tracks rows, size_t row, const Tracking *tracking, const Track *track) {
   const Fit *fit = &track->fit;
   rows.charge[row] = fit->inv_pt < 0.0f ? -1 : 1;
@@ -36,7 +29,8 @@ RECO_FN void publish_track(Tracks rows, size_t row, const Tracking *tracking, co
   rows.cov_cot_theta_zip[row] = fit->cov_cot_theta_zip;
   rows.hit_count[row] = track->length;
   rows.score[row] = fit->score;
-  rows.quality[row] = track_quality(tracking, track);
+  rows.quality[row] = (uint32_t)(fit->score <= tracking->max_scores[QUALITY_TIGHT]) +
+                      (fit->score <= tracking->max_scores[QUALITY_PURE]);
 }
 
 // The vertex to which a track mostly belongs, or -1.

@@ -19,9 +19,12 @@ RECO_FN bool fit_passes(Fit fit, int n, TrackCuts cuts, float max_zip) {
          is_variance(fit.var_zip);
 }
 
-// A cluster is about one pitch longer than the path's shadow. Merged and broken clusters cap the cost.
-RECO_FN float shape_cost(float columns, float expected_columns, float inverse_error, float most) {
-  return columns < 0.0f ? 0.0f : min_f(square((columns - expected_columns - 0.75f) * inverse_error), most);
+// A soft track has wider windows, in which chance finds more hits.
+RECO_FN float score_of(Fit fit, int n, float holes, bool ends_early, Tracking tracking) {
+  return fit.chi2 - tracking.hit_gain * (float)(n - 3) + tracking.hole_cost * holes +
+         (ends_early ? tracking.end_cost : 0.0f) +
+         min_f(square(fit.tip) / fit.var_tip, tracking.displaced_cost) +
+         tracking.soft_cost * max_f(fabsf(fit.inv_pt) - 1.0f, 0.0f);
 }
 
 typedef struct {
@@ -30,17 +33,19 @@ typedef struct {
 } HitRows;
 
 // Reads the n hits of `count` chains, and their modules.
-RECO_FN void score_load_hits(const Event *event, int n, const uint32_t *list, uint32_t count, HitRows *rows) {
+RECO_FN void score_load_hits(const Event *event, int n, const Chain *chains, const uint32_t *list,
+                             uint32_t count, HitRows *rows) {
   LANES_ROWS(Chain, hits);
-  LANES_GATHER(hits, event->memory->chains, list, count);
-  FOR_UNROLLED(k, n)
+  LANES_GATHER(hits, chains, list, count);
+  FOR_UNROLLED (k, n)
     LANES_GATHER(rows[k].hit, event->memory->measurements, hits[k], LANES);
-  FOR_UNROLLED(k, n)
-    LANES_GATHER(rows[k].frame, detector_modules(event->detector), rows[k].hit[offsetof(Measurement, module) / 4], LANES);
+  FOR_UNROLLED (k, n)
+    LANES_GATHER(rows[k].frame, detector_modules(event->detector),
+                 rows[k].hit[offsetof(Measurement, module) / 4], LANES);
 }
 
 RECO_FN void lane_hits(int n, HitRows *rows, size_t lane, Measurement *hits, ModuleFrame *frames) {
-  FOR_UNROLLED(k, n) {
+  FOR_UNROLLED (k, n) {
     LANE_RECORD(Measurement, hit, rows[k].hit, lane);
     LANE_RECORD(ModuleFrame, frame, rows[k].frame, lane);
     hits[k] = hit;
@@ -49,43 +54,57 @@ RECO_FN void lane_hits(int n, HitRows *rows, size_t lane, Measurement *hits, Mod
 }
 
 // Fills fits[i] for the chain list[i]; all have n hits.
-RECO_FN void score_chains_of(const Event *event, int n, const uint32_t *list, uint32_t count, Fit *fits) {
+RECO_FN void score_chains_of(const Event *event, int n, const Chain *chains, const uint32_t *list,
+                             uint32_t count, Fit *fits) {
   const Detector *detector = event->detector;
   Tracking tracking = detector->tracking;
   TrackCuts cuts = n == 3 ? tracking.triplets : tracking.tracks;
-  float columns_per_cm = 1.0f / detector->axes[1].pitch, inverse_shape_error = 1.0f / tracking.shape_error;
+  float pitch = detector->axes[1].pitch, slope_x = detector->beam_slopes[0],
+        slope_y = detector->beam_slopes[1];
   FOR_GROUPS (first, count) {
     HitRows rows[MOST_TRACK_HITS];
     Passages passages;
     LANES_ROWS(Fit, fit_rows);
-    score_load_hits(event, n, list + first, count - (uint32_t)first, rows);
-    FOR_LANES(lane) {
+    score_load_hits(event, n, chains, list + first, count - (uint32_t)first, rows);
+    FOR_LANES (lane) {
       Measurement hits[MOST_TRACK_HITS];
       ModuleFrame frames[MOST_TRACK_HITS];
       lane_hits(n, rows, lane, hits, frames);
       uint32_t layers = 0;
-      FOR_UNROLLED(k, n)
+      FOR_UNROLLED (k, n)
         layers |= 1U << frames[k].layer;
-      passage_start(&passages, lane, hits[0], hits[n - 1], layers, tracking.pipe_radius, tracking.pipe_material);
+      passage_start(&passages, lane, hits[0], hits[n - 1], layers, tracking.pipe_radius,
+                    tracking.pipe_material);
     }
+    if (detector->dead_layers)
+      FOR_LANES (lane) {
+        LANE_RECORD(Measurement, inner, rows[0].hit, lane);
+        LANE_RECORD(Measurement, outer, rows[n - 1].hit, lane);
+        passage_aim(&passages, lane, inner, outer);
+      }
     passages_cross(&passages, detector);
-    FOR_LANES(lane) {
+    FOR_LANES (lane) {
       Measurement hits[MOST_TRACK_HITS];
       ModuleFrame frames[MOST_TRACK_HITS];
       lane_hits(n, rows, lane, hits, frames);
       FitContext context = {tracking.curvature_per_inv_pt,
                             square(tracking.alignment_error),
+                            {slope_x, slope_y},
+                            pitch,
+                            tracking.shape_offset,
+                            tracking.shape_error,
                             {passages.before[0][lane], passages.before[1][lane], passages.before[2][lane]},
-                            {passages.between[0][lane], passages.between[1][lane], 0.0f}};
-      float lengths_cm[MOST_TRACK_HITS];
-      Fit fit = fit_helix(n, hits, frames, context, lengths_cm);
-      float score = fit.chi2 + tracking.hole_cost * passages.holes[lane] +
-                    min_f(square(fit.tip) / fit.var_tip, tracking.displaced_cost);
+                            {passages.inside[0][lane] - passages.before[0][lane],
+                             passages.inside[1][lane] - passages.before[1][lane], 0.0f}};
+      float misfits[MOST_TRACK_HITS];
+      Fit fit = fit_helix(n, hits, frames, context, misfits);
+      float score =
+          score_of(fit, n, passages.holes[lane], passages.missed[lane] > passages.holes[lane], tracking);
       FOR_UNROLLED (k, n)
-        score += shape_cost(hits[k].columns, lengths_cm[k] * columns_per_cm, inverse_shape_error,
-                            tracking.shape_cost);
-      fit.score =
-          fit_passes(fit, n, cuts, tracking.max_zip) & (score <= cuts.max_score) ? score : SCORE_REJECTED;
+        score += min_f(square(misfits[k] * (1.0f / tracking.shape_error)), tracking.shape_cost);
+      fit.score = fit_passes(fit, n, cuts, tracking.max_zip) & (score <= tracking.max_scores[QUALITY_LOOSE])
+                      ? score
+                      : SCORE_REJECTED;
       LANE_STORE(fit_rows, lane, fit);
     }
     LANES_SCATTER(fit_rows, fits + first);
@@ -93,11 +112,11 @@ RECO_FN void score_chains_of(const Event *event, int n, const uint32_t *list, ui
 }
 
 // The fit is compiled once for each length, so that its matrices have a fixed size.
-RECO_FN void score_chains(const Event *event, uint32_t length, const uint32_t *list, uint32_t count,
-                          Fit *fits) {
+RECO_FN void score_chains(const Event *event, uint32_t length, const Chain *chains, const uint32_t *list,
+                          uint32_t count, Fit *fits) {
   FOR_UNROLLED (n, MOST_TRACK_HITS + 1)
     if (n >= 3 && (uint32_t)n == length)
-      score_chains_of(event, n, list, count, fits);
+      score_chains_of(event, n, chains, list, count, fits);
   block_barrier(); // other threads read the fits
 }
 

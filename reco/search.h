@@ -51,7 +51,7 @@ RECO_FN Interval wedge_radii(Wedge wedge, Target target, float greatest) {
 
 typedef struct {
   float low_z0[WORK_TILE], low_slope[WORK_TILE], high_z0[WORK_TILE], high_slope[WORK_TILE];
-  float azimuth[WORK_TILE], half_width[WORK_TILE];
+  float azimuth[WORK_TILE], half_width[WORK_TILE]; // at r = 0, for a search whose windows narrow
   int32_t first_cell[WORK_TILE], end_cell[WORK_TILE];
 } Windows;
 
@@ -72,16 +72,18 @@ RECO_FN void window_set(Windows *windows, size_t slot, Target target, Wedge wedg
   windows->high_z0[slot] = wedge.high.z0;
   windows->high_slope[slot] = wedge.high.slope;
   windows->azimuth[slot] = azimuth;
-  windows->half_width[slot] = min_f(half_width, target.max_dphi);
+  windows->half_width[slot] = half_width;
   windows->first_cell[slot] = first;
   windows->end_cell[slot] = meets ? end : first;
 }
 
-RECO_FN bool window_holds(const Windows *windows, size_t slot, float r, float z, float azimuth) {
+RECO_FN bool window_holds(const Windows *windows, size_t slot, bool narrows, float narrowing, float r,
+                          float z, float azimuth) {
   Line low = {windows->low_z0[slot], windows->low_slope[slot]},
        high = {windows->high_z0[slot], windows->high_slope[slot]};
+  float half_width = narrows ? windows->half_width[slot] - narrowing * r : windows->half_width[slot];
   return (z >= line_z(low, r)) & (z <= line_z(high, r)) &
-         (fabsf(azimuth - windows->azimuth[slot]) <= windows->half_width[slot]);
+         (fabsf(azimuth - windows->azimuth[slot]) <= half_width);
 }
 
 RECO_FN Pairs pairs_in(uint32_t *labels, uint32_t *values, const Workspace *memory) {
@@ -89,16 +91,17 @@ RECO_FN Pairs pairs_in(uint32_t *labels, uint32_t *values, const Workspace *memo
   return pairs;
 }
 
-// Appends (first_label + slot, hit) for every hit in each of `count` windows. False if the event has failed.
-RECO_FN bool search(Event *event, const Windows *windows, uint32_t count, uint32_t first_label,
-                    Pairs *pairs) {
+// Appends (first_label + slot, hit) for every hit in each of `count` windows. If they narrow, they do so by
+// `narrowing` radians per cm of r. False if the event has failed.
+RECO_FN bool search(Event *event, const Windows *windows, bool narrows, float narrowing, uint32_t count,
+                    uint32_t first_label, Pairs *pairs) {
   const Workspace *memory = event->memory;
   const uint32_t *starts = memory->cell_starts, *hits = memory->entry_hits;
   const float *r = memory->entry_r, *z = memory->entry_z, *azimuths = memory->entry_phi;
   pairs->tested = 0;
   SELECT_PAIRS(pairs, slot, count, first_label + (uint32_t)slot, entry, starts[windows->first_cell[slot]],
                starts[windows->end_cell[slot]],
-               window_holds(windows, slot, r[entry], z[entry], azimuths[entry]), hits);
+               window_holds(windows, slot, narrows, narrowing, r[entry], z[entry], azimuths[entry]), hits);
   event->progress.work += pairs->tested;
   return event_within(event, REASON_TOO_MUCH_WORK, event->progress.work, MOST_SEARCH_WORK) &&
          event_within(event, REASON_TOO_MANY_PAIRS, pairs->count, pairs->capacity);

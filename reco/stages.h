@@ -34,7 +34,9 @@ RECO_FN void stage_index(Event *event, Step step) {
 }
 
 RECO_FN void stage_seed(Event *event, Step step) {
-  chains_find(event, step.pass);
+  // Without a field there is no momentum to cut on or to scatter by: an event has hits, and no tracks.
+  if (event->detector->tracking.field_tesla >= LEAST_FIELD_TESLA)
+    chains_find(event, step.pass);
 }
 
 // Triplets wait until every pass has had its longer chains, and the vertices are known.
@@ -42,12 +44,15 @@ RECO_FN void stage_fit(Event *event, Step step) {
   bool triplets = step.pass == event->detector->pass_count;
   for (uint32_t length = triplets ? 3 : MOST_TRACK_HITS; length >= (triplets ? 3 : 4); length--)
     clean_choose(event, triplets ? 0 : event->progress.pass_first_chain, length);
+  if (step.pass + 1 == event->detector->pass_count)
+    overlaps_refit(event);
 }
 
 RECO_FN void stage_vertex(Event *event, Step step) {
-  (void)step;
-  clean_twins(event);
-  vertices_find(event);
+  bool last = step.pass == event->detector->pass_count; // the first time, triplets only need rough positions
+  if (last)
+    clean_twins(event);
+  vertices_find(event, last ? VERTEX_FIT_ROUNDS : 1);
 }
 
 RECO_FN void stage_publish(Event *event, Step step) {

@@ -50,7 +50,7 @@ RECO_FN void triplet_window(Windows *windows, size_t slot, Target target, Pointi
   float half_width = pointing.max_tip * lever * (b.r - radii.low) * inverse_ab / radii.low +
                      0.5f * fabsf(turn) * (radii.high - radii.low);
   float phi = a.phi + turn * (0.5f * (radii.low + radii.high) - a.r);
-  window_set(windows, slot, target, wedge, radii, phi, half_width, true);
+  window_set(windows, slot, target, wedge, radii, phi, min_f(half_width, target.max_dphi), true);
 }
 
 RECO_FN void triplet_windows(const Workspace *memory, Windows *windows, Target target, Pointing pointing,
@@ -72,14 +72,15 @@ RECO_FN void triplet_windows(const Workspace *memory, Windows *windows, Target t
 
 // Appends (stub, hit) for each hit on the target layer that continues a stub inwards. The stubs are the
 // workspace's first `count` pairs of stub_inner and stub_outer.
-RECO_FN bool triplets_find(Event *event, Windows *windows, const Layer *target, Pointing pointing, uint32_t count, Pairs *found) {
-  FOR_TILES(tile, count) {
+RECO_FN bool triplets_find(Event *event, Windows *windows, const Layer *target, Pointing pointing,
+                           uint32_t count, Pairs *found) {
+  FOR_TILES (tile, count) {
     uint32_t size = tile_size(tile, count);
     if (target->is_disk)
       triplet_windows(event->memory, windows, target_of(target, true), pointing, tile, size);
     else
       triplet_windows(event->memory, windows, target_of(target, false), pointing, tile, size);
-    if (!search(event, windows, size, tile, found))
+    if (!search(event, windows, false, 0.0f, size, tile, found))
       return false;
   }
   return true;

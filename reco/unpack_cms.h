@@ -110,23 +110,24 @@ typedef struct {
 } UnpackTile;
 
 // Every word of a tile becomes an item. The few that are no pixel are flagged, for cms_explain_words.
-RECO_FN void cms_unpack_words(const Detector *detector, const uint32_t *words, const uint32_t *chips, uint32_t count,
-                              UnpackTile *tile, uint64_t *items, uint8_t *flags) {
+RECO_FN void cms_unpack_words(const Detector *detector, const uint32_t *words, const uint32_t *chips,
+                              uint32_t count, UnpackTile *tile, uint64_t *items, uint8_t *flags) {
   const uint32_t *gains = detector_gains(detector);
   CmsCalibration calibration = detector->cms.calibration;
   uint32_t row_bits = detector->row_bits, column_bits = detector->column_bits;
-  FOR_VECTOR(i, count) {
+  FOR_VECTOR (i, count) {
     uint32_t module = chips[i] & 0xffff;
     Address address = cms_module_address(cms_chip_address(words[i], chips[i]), chips[i]);
     uint32_t key = (module << column_bits | address.column) << row_bits | address.row;
     tile->keys[i] = cms_word_is_pixel(words[i], chips[i]) ? key : NONE;
     tile->gains[i] = module * CMS_COLUMNS + min_u32(address.column, CMS_COLUMNS - 1);
   }
-  FOR_VECTOR(i, count) // by itself, so that many cache misses overlap
+  FOR_VECTOR (i, count) // by itself, so that many cache misses overlap
     tile->gains[i] = gains[(int32_t)tile->gains[i]];
-  FOR_VECTOR(i, count) {
+  FOR_VECTOR (i, count) {
     uint32_t key = tile->keys[i], codes = calibration_codes(tile->gains[i], key & ((1U << row_bits) - 1));
-    uint32_t charge = calibrate(calibration_response(calibration, codes, chips[i] & CHIP_LAYER1), words[i] & 0xff);
+    uint32_t charge =
+        calibrate(calibration_response(calibration, codes, chips[i] & CHIP_LAYER1), words[i] & 0xff);
     items[i] = (uint64_t)key << PIXEL_KEY_SHIFT | charge;
     flags[i] = (key == NONE) | calibration_masked(calibration, codes);
   }
@@ -193,8 +194,9 @@ RECO_FN uint32_t cms_unpack(Event *event) {
   }
   block_barrier(); // the words were gathered by fragment, and are decoded in one run
   BLOCK_SCRATCH(UnpackTile, tile);
-  FOR_TILES(first, count)
-    cms_unpack_words(event->detector, words + first, chips + first, tile_size(first, count), tile, memory->pixels + first, memory->pixel_flags + first);
+  FOR_TILES (first, count)
+    cms_unpack_words(event->detector, words + first, chips + first, tile_size(first, count), tile,
+                     memory->pixels + first, memory->pixel_flags + first);
   cms_explain_words(event, words, chips, count);
   return count;
 }

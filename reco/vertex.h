@@ -8,7 +8,7 @@
 enum {
   VERTEX_KERNEL_BINS = 16, // how many bins a track spreads over; the density has this many spare at each end
   VERTEX_PEAK_BINS = 3,    // a peak is the highest this far on both sides
-  VERTEX_FIT_ROUNDS = 4,
+  VERTEX_FIT_ROUNDS = 3,
   VERTEX_DENSITY_ONE = 1024,
 };
 
@@ -16,7 +16,8 @@ enum {
 #define VERTEX_LEAST_VARIANCE 1e-7f
 
 RECO_FN bool vertex_accepts(const Vertexing *cuts, const Fit *fit) {
-  return (fabsf(fit->inv_pt) * cuts->min_pt <= 1.0f) & (fit->var_zip <= square(cuts->max_error)) &
+  return (fabsf(fit->inv_pt) * cuts->min_pt <= 1.0f) & (fit->score <= cuts->max_score) &
+         (fit->var_zip <= square(cuts->max_error)) &
          (square(fit->tip) <= square(cuts->max_tip_sigmas) * fit->var_tip);
 }
 
@@ -50,7 +51,7 @@ RECO_FN void vertex_fill_density(const Event *event, const uint32_t *list, uint3
 
 // The vertices end with two that are too far for any track, so that every track has two neighbours.
 RECO_FN void vertices_close(const Workspace *memory, uint32_t count) {
-  FOR_EACH(i, 2) {
+  FOR_EACH (i, 2) {
     Vertex far = {1e6f, 1.0f, 0.0f};
     memory->vertices[count + i] = far;
   }
@@ -86,13 +87,13 @@ RECO_FN Neighbours vertex_neighbours(const Vertex *vertices, uint32_t count, con
   near.first = 0;
   for (uint32_t left = count; left > 1; left -= left / 2)
     near.first += left / 2 * (vertices[near.first + left / 2].z <= fit->zip);
-  FOR_UNROLLED(side, 2) {
+  FOR_UNROLLED (side, 2) {
     const Vertex *vertex = vertices + near.first + side;
     near.chi2[side] = square(fit->zip - vertex->z) / (fit->var_zip + vertex->variance);
     near.share[side] = vertex->tracks * bell(near.chi2[side]);
   }
   float scale = 1.0f / (bell(max_chi2) + near.share[0] + near.share[1]);
-  FOR_UNROLLED(side, 2)
+  FOR_UNROLLED (side, 2)
     near.share[side] *= scale;
   return near;
 }
@@ -108,13 +109,14 @@ RECO_FN uint32_t vertex_refit(const Event *event, const uint32_t *list, uint32_t
                               float least_tracks) {
   const Workspace *memory = event->memory;
   vertex_clear_sums(memory, count + 2);
-  FOR_EACH(i, tracks)
-    memory->neighbours[i] = vertex_neighbours(memory->vertices, count, &memory->tracks[list[i]].fit, event->detector->vertexing.max_chi2);
-  FOR_EACH(i, tracks) {
+  FOR_EACH (i, tracks)
+    memory->neighbours[i] = vertex_neighbours(memory->vertices, count, &memory->tracks[list[i]].fit,
+                                              event->detector->vertexing.max_chi2);
+  FOR_EACH (i, tracks) {
     const Fit *fit = &memory->tracks[list[i]].fit;
     Neighbours near = memory->neighbours[i];
     float precision = 1.0f / (fit->var_zip + VERTEX_LEAST_VARIANCE), zip = fit->zip;
-    FOR_UNROLLED(side, 2) {
+    FOR_UNROLLED (side, 2) {
       VertexSums *sums = memory->vertex_sums + near.first + side;
       float weight = near.share[side] * precision;
       fixed_sum_add(&sums->tracks, near.share[side]);
@@ -139,7 +141,7 @@ RECO_FN uint32_t vertex_refit(const Event *event, const uint32_t *list, uint32_t
 }
 
 // Fills memory->vertices, by rising z, from the tracks found so far.
-RECO_FN void vertices_find(Event *event) {
+RECO_FN void vertices_find(Event *event, uint32_t rounds) {
   const Workspace *memory = event->memory;
   const Vertexing *cuts = &event->detector->vertexing;
   FOR_EACH (t, event->progress.summary.tracks)
@@ -147,9 +149,8 @@ RECO_FN void vertices_find(Event *event) {
   uint32_t tracks = block_select(memory->flags, event->progress.summary.tracks, memory->list);
   vertex_fill_density(event, memory->list, tracks);
   uint32_t count = vertex_find_peaks(event);
-  for (uint32_t round = 1; round <= VERTEX_FIT_ROUNDS; round++)
-    count =
-        vertex_refit(event, memory->list, tracks, count, cuts->min_tracks * (float)round / VERTEX_FIT_ROUNDS);
+  for (uint32_t round = 1; round <= rounds; round++)
+    count = vertex_refit(event, memory->list, tracks, count, cuts->min_tracks * (float)round / (float)rounds);
   event->progress.summary.vertices = count;
 }
 

@@ -95,13 +95,14 @@ RECO_FN float fixed_sum_value(uint64_t sum) {
   return (float)(int64_t)sum / FIXED_POINT_ONE;
 }
 
-// Records of 16 bytes or a multiple, held as one row for each word so that all lanes can work on them at once.
+// Records of 16 bytes or a multiple, held as one row for each word so that all lanes can work on them at
+// once.
 #define LANES_ROWS(Type, rows) uint32_t rows[sizeof(Type) / 4][LANES]
 #define LANES_GATHER(rows, table, indices, count) \
   lanes_gather(rows, sizeof(rows) / sizeof((rows)[0]), table, sizeof *(table), indices, count)
 #define LANES_SCATTER(rows, records) lanes_scatter(rows, sizeof(rows) / sizeof((rows)[0]), records)
-#define LANE_STORE(rows, lane, record) \
-  FOR_UNROLLED(word, sizeof(record) / 4) \
+#define LANE_STORE(rows, lane, record)    \
+  FOR_UNROLLED (word, sizeof(record) / 4) \
   memcpy(&(rows)[word][lane], (const char *)&(record) + 4 * (size_t)word, 4)
 #define LANE_RECORD(Type, name, rows, lane) \
   Type name;                                \

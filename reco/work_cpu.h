@@ -61,8 +61,7 @@ typedef uint32_t Four __attribute__((vector_size(16), aligned(4), may_alias));
 
 RECO_FN void atomic_max_four(uint32_t *targets, const uint32_t *values) {
   uint32_t greatest[4];
-  WORK_LANE_LOOP for (size_t k = 0; k < 4; k++)
-    greatest[k] = max_u32(targets[k], values[k]);
+  WORK_LANE_LOOP for (size_t k = 0; k < 4; k++) greatest[k] = max_u32(targets[k], values[k]);
   *(Four *)targets = *(const Four *)greatest;
 }
 
@@ -123,43 +122,43 @@ typedef struct {
 
 static inline void pairs_append(Pairs *pairs, Tested *tested, uint32_t count, const uint32_t *values) {
   Pairs out = *pairs;
-  FOR_VECTOR(i, count)
+  FOR_VECTOR (i, count)
     tested->any[i] = tested->masks[i] != 0;
-  FOR_EACH(k, block_select(tested->any, count, tested->list)) {
+  FOR_EACH (k, block_select(tested->any, count, tested->list)) {
     uint32_t i = tested->list[k], mask = tested->masks[i], label = tested->labels[i];
     size_t slot = out.count < out.capacity ? out.count : out.capacity;
     lanes_compress(out.values + slot, values + tested->firsts[i], mask);
-    FOR_LANES(lane)
+    FOR_LANES (lane)
       out.labels[slot + lane] = label;
     out.count += (uint32_t)__builtin_popcount(mask);
   }
   pairs->count = out.count;
 }
 
-#define SELECT_PAIRS(pairs, query, queries, label, candidate, begin, end, test, values)  \
-  do {                                                                                    \
-    Tested tested_;                                                                       \
-    size_t vectors_ = 0, work_ = 0;                                                       \
-    FOR_EACH(query, queries) {                                                            \
-      size_t at_ = (begin), end_ = (end);                                                 \
-      work_ += end_ - at_;                                                                \
-      do {                                                                                \
-        int32_t passed_[LANES];                                                           \
-        FOR_LANES(lane_) {                                                                \
-          size_t candidate = at_ + lane_;                                                 \
-          passed_[lane_] = (test) ? -1 : 0;                                               \
-        }                                                                                 \
-        tested_.masks[vectors_] = lanes_mask(passed_) & lanes_first(end_ - at_);          \
-        tested_.firsts[vectors_] = (uint32_t)at_;                                         \
-        tested_.labels[vectors_] = (label);                                               \
-        if (__builtin_expect(++vectors_ == WORK_TILE, 0)) {                               \
-          pairs_append(pairs, &tested_, WORK_TILE, values);                               \
-          vectors_ = 0;                                                                   \
-        }                                                                                 \
-      } while ((at_ += LANES) < end_);                                                    \
-    }                                                                                     \
-    pairs_append(pairs, &tested_, (uint32_t)vectors_, values);                            \
-    (pairs)->tested += work_;                                                             \
+#define SELECT_PAIRS(pairs, query, queries, label, candidate, begin, end, test, values) \
+  do {                                                                                  \
+    Tested tested_;                                                                     \
+    size_t vectors_ = 0, work_ = 0;                                                     \
+    FOR_EACH (query, queries) {                                                         \
+      size_t at_ = (begin), end_ = (end);                                               \
+      work_ += end_ - at_;                                                              \
+      do {                                                                              \
+        int32_t passed_[LANES];                                                         \
+        FOR_LANES (lane_) {                                                             \
+          size_t candidate = at_ + lane_;                                               \
+          passed_[lane_] = (test) ? -1 : 0;                                             \
+        }                                                                               \
+        tested_.masks[vectors_] = lanes_mask(passed_) & lanes_first(end_ - at_);        \
+        tested_.firsts[vectors_] = (uint32_t)at_;                                       \
+        tested_.labels[vectors_] = (label);                                             \
+        if (__builtin_expect(++vectors_ == WORK_TILE, 0)) {                             \
+          pairs_append(pairs, &tested_, WORK_TILE, values);                             \
+          vectors_ = 0;                                                                 \
+        }                                                                               \
+      } while ((at_ += LANES) < end_);                                                  \
+    }                                                                                   \
+    pairs_append(pairs, &tested_, (uint32_t)vectors_, values);                          \
+    (pairs)->tested += work_;                                                           \
   } while (0)
 
 enum { SORT_STRIDE = 8 };
@@ -169,9 +168,9 @@ RECO_FN void sort_count(const uint64_t *items, size_t count, uint32_t shift, uin
   size_t i = 0;
   for (; i + SORT_STRIDE <= count; i += SORT_STRIDE) {
     uint64_t digits[SORT_STRIDE];
-    FOR_UNROLLED(k, SORT_STRIDE)
+    FOR_UNROLLED (k, SORT_STRIDE)
       digits[k] = *(items + i + k) >> shift & mask;
-    FOR_UNROLLED(k, SORT_STRIDE)
+    FOR_UNROLLED (k, SORT_STRIDE)
       slots[digits[k]]++;
   }
   for (; i < count; i++)
@@ -179,16 +178,17 @@ RECO_FN void sort_count(const uint64_t *items, size_t count, uint32_t shift, uin
 }
 
 // Moves each item to the slot of its digit, and advances that slot.
-RECO_FN void sort_move(const uint64_t *items, size_t count, uint32_t shift, uint64_t mask, uint32_t *slots, uint64_t *out) {
+RECO_FN void sort_move(const uint64_t *items, size_t count, uint32_t shift, uint64_t mask, uint32_t *slots,
+                       uint64_t *out) {
   size_t i = 0;
   for (; i + SORT_STRIDE <= count; i += SORT_STRIDE) {
     uint64_t places[SORT_STRIDE], group[SORT_STRIDE];
     memcpy(group, items + i, sizeof group);
-    FOR_UNROLLED(k, SORT_STRIDE)
+    FOR_UNROLLED (k, SORT_STRIDE)
       places[k] = group[k] >> shift & mask;
-    FOR_UNROLLED(k, SORT_STRIDE)
+    FOR_UNROLLED (k, SORT_STRIDE)
       places[k] = slots[places[k]]++;
-    FOR_UNROLLED(k, SORT_STRIDE)
+    FOR_UNROLLED (k, SORT_STRIDE)
       out[places[k]] = group[k];
   }
   for (; i < count; i++)
@@ -209,7 +209,8 @@ RECO_FN uint64_t *block_group(uint64_t *items, uint64_t *spare, uint32_t count, 
 }
 
 // A radix sort, lowest digit first.
-static inline uint64_t *block_sort(uint64_t *items, uint64_t *spare, uint32_t count, uint32_t low_bit, uint32_t bits) {
+static inline uint64_t *block_sort(uint64_t *items, uint64_t *spare, uint32_t count, uint32_t low_bit,
+                                   uint32_t bits) {
   enum { MOST_DIGIT_BITS = 11 };
   uint32_t slots[1 << MOST_DIGIT_BITS], widest = count < 4096 ? 8 : MOST_DIGIT_BITS;
   for (uint32_t passes = (bits + widest - 1) / widest; passes > 0 && count > 1; passes--) {

@@ -24,7 +24,7 @@ RECO_FN void lanes_gather(uint32_t rows[][LANES], size_t words, const void *tabl
 }
 
 RECO_FN void lanes_scatter(uint32_t rows[][LANES], size_t words, void *records) {
-  FOR_UNROLLED(word, words)
+  FOR_UNROLLED (word, words)
     memcpy((char *)__builtin_assume_aligned(records, 16) + 4 * (size_t)word, &rows[word][0], 4);
 }
 
@@ -35,12 +35,12 @@ RECO_FN uint32_t load_unaligned32(const uint8_t *bytes) {
 }
 
 RECO_FN void atomic_max_four(uint32_t *targets, const uint32_t *values) {
-  FOR_UNROLLED(k, 4)
+  FOR_UNROLLED (k, 4)
     atomic_max32(&targets[k], values[k]);
 }
 
 RECO_FN void atomic_add_where_equal(uint32_t *targets, const uint32_t *a, const uint32_t *b, uint32_t value) {
-  FOR_UNROLLED(k, 4)
+  FOR_UNROLLED (k, 4)
     if (a[k] == b[k])
       atomic_add32(&targets[k], value);
 }

@@ -3,10 +3,12 @@
 #define BEAM_LENGTH_CM 4.0
 #define BEAM_WIDTH_CM 0.0015
 #define MOST_ETA 3.2
-#define PARTICLES_PER_COLLISION 36.0 // charged, within MOST_ETA
+#define PARTICLES_PER_COLLISION 45.0 // charged, within MOST_ETA
 #define SENSOR_EFFICIENCY 0.99
-#define INTERACTIONS_PER_RADIATION_LENGTH 0.5 // nuclear ones, and the photons that convert beside them
-#define MOST_PATH_CM 150.0                    // ends the particles that curl
+#define INTERACTIONS_PER_RADIATION_LENGTH 0.3 // nuclear ones
+#define SHOWERS_PER_RADIATION_LENGTH \
+  3.0                      // electrons that a particle knocks out, and photons that convert near it
+#define MOST_PATH_CM 150.0 // ends the particles that curl
 
 enum { JETS = 6, JET_PARTICLES = 12, DECAY_PARTICLES = 4, NO_VERTEX = -1 };
 
@@ -49,12 +51,12 @@ static void record_crossing(Sim *sim, uint32_t id, Crossing crossing) {
   sensors_cross(&sim->sensors, detector, crossing, &sim->random);
 }
 
-static void interact(Sim *sim, const Particle *particle) {
+static void add_secondaries(Sim *sim, const Particle *parent, uint32_t count, double mean_pt, double spread) {
   Random *random = &sim->random;
-  for (uint32_t left = 1 + random_below(random, 3); left > 0; left--) {
-    double pt = 0.02 + particle->pt * random_between(random, 0, 0.5);
+  for (; count > 0; count--) {
+    double pt = 0.01 + mean_pt * random_exponential(random);
     Particle secondary =
-        make_nearby(random, particle->position, pt, asinh(particle->cot_theta), particle->phi, 0.4);
+        make_nearby(random, parent->position, pt, asinh(parent->cot_theta), parent->phi, spread);
     buffer_append(&sim->secondaries, &secondary, sizeof secondary);
   }
 }
@@ -67,14 +69,17 @@ static uint32_t follow(Sim *sim, Particle particle, uint32_t id, bool may_intera
   for (Crossing crossing; transport_next(&sim->transport, &particle, &path_left, &crossing, &sim->random);) {
     uint32_t layer = detector_modules(detector)[crossing.module].frame.layer;
     if (random_between(&sim->random, 0, 1) < SENSOR_EFFICIENCY &&
-        !detector_module_is_dead(detector, crossing.module)) {
+        !module_set_has(&detector->dead_modules, crossing.module)) {
       record_crossing(sim, id, crossing);
       layers |= 1U << layer;
     }
     double material = (double)detector->layers[layer].material *
                       sqrt(1 + crossing.slope[0] * crossing.slope[0] + crossing.slope[1] * crossing.slope[1]);
+    if (may_interact)
+      add_secondaries(sim, &particle, random_poisson(&sim->random, SHOWERS_PER_RADIATION_LENGTH * material),
+                      0.08, 0.8);
     if (may_interact && random_between(&sim->random, 0, 1) < INTERACTIONS_PER_RADIATION_LENGTH * material) {
-      interact(sim, &particle);
+      add_secondaries(sim, &particle, 1 + random_below(&sim->random, 3), 0.25 * particle.pt, 0.4);
       break;
     }
     transport_scatter(&particle, material, &sim->random);
@@ -82,15 +87,17 @@ static uint32_t follow(Sim *sim, Particle particle, uint32_t id, bool may_intera
   return layers;
 }
 
-// Secondaries have crossings but no row among the particles.
+// Positions are given from the beam line. Secondaries have crossings but no row among the particles.
 static void launch(Sim *sim, Particle particle, int vertex) {
   const float *beam = sim->transport.detector->beam;
   uint32_t id = sim->particle_count++, layers = follow(sim, particle, id, true);
-  double eta = asinh(particle.cot_theta);
+  const float *slopes = sim->transport.detector->beam_slopes;
+  double eta = asinh(particle.cot_theta), z = particle.position[2] - (double)beam[2];
   buffer_print(&sim->output.particles, "%u,%u,%d,%d,%.4f,%.4f,%.5f,%.4f,%.4f,%.4f,%d\n", sim->event, id,
                vertex, particle.charge, particle.pt, eta, remainder(particle.phi, 2 * M_PI),
-               particle.position[0] - (double)beam[0], particle.position[1] - (double)beam[1],
-               particle.position[2] - (double)beam[2], __builtin_popcount(layers) >= 3 && fabs(eta) < 2.5);
+               particle.position[0] - (double)beam[0] - (double)slopes[0] * z,
+               particle.position[1] - (double)beam[1] - (double)slopes[1] * z, z,
+               __builtin_popcount(layers) >= 3 && fabs(eta) < 2.5);
   for (size_t i = 0; i < sim->secondaries.size / sizeof(Particle); i++)
     follow(sim, ((const Particle *)sim->secondaries.bytes)[i], sim->particle_count++, false);
   sim->secondaries.size = 0;
@@ -120,6 +127,9 @@ static void add_collision(Sim *sim, int vertex) {
   for (int k = 0; k < 3; k++)
     origin[k] = (double)sim->transport.detector->beam[k] +
                 (k < 2 ? BEAM_WIDTH_CM : BEAM_LENGTH_CM) * random_normal(random);
+  for (int k = 0; k < 2; k++)
+    origin[k] += (double)sim->transport.detector->beam_slopes[k] *
+                 (origin[2] - (double)sim->transport.detector->beam[2]);
   for (uint32_t left =
            random_poisson(random, PARTICLES_PER_COLLISION * (0.15 + 0.85 * random_exponential(random)));
        left > 0; left--) {
