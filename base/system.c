@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 uint64_t clock_ns(void) {
   struct timespec now;
@@ -52,4 +53,18 @@ bool output_finish(OutputFile *file, bool ok, Error *error) {
   file->stream = NULL;
   bool closed = !stream || fclose(stream) == 0;
   return ok && (closed || fail_output(file, error));
+}
+
+bool file_write_whole(const char *folder, const char *name, const void *bytes, size_t size, Error *error) {
+  char partial[32];
+  snprintf(partial, sizeof partial, ".partial-%d", getpid());
+  Path path = path_join(folder, name);
+  OutputFile file = {0};
+  bool ok = folder_create(folder, error) && output_open(&file, path_join(folder, partial), error) &&
+            output_write(&file, bytes, size, error);
+  ok = output_finish(&file, ok, error) && (rename(file.path.text, path.text) == 0 ||
+                                           fail(error, "cannot create %s: %s", path.text, strerror(errno)));
+  if (!ok)
+    unlink(file.path.text);
+  return ok;
 }

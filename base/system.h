@@ -37,4 +37,7 @@ bool output_write(OutputFile *file, const void *bytes, size_t size, Error *error
 // Closes the file, and returns whether all is still well. If `ok` is false, the earlier error stands.
 bool output_finish(OutputFile *file, bool ok, Error *error);
 
+// Creates the folder if need be. The file appears under its name only when it is whole.
+bool file_write_whole(const char *folder, const char *name, const void *bytes, size_t size, Error *error);
+
 #endif

@@ -49,6 +49,7 @@ static const Flag flags[] = {
   {"queue-mb", "N", FLAGS_SERVE, WHOLE, AT(serve.queue_mb), "256", "memory for the inputs of all producers", .least = 64, 65536},
   {"reply-mb", "N", FLAGS_SERVE, WHOLE, AT(serve.reply_mb), "2048", "memory for their unsent results", .least = 1024, 262144},
   {"gpu-wait-ms", "N", FLAGS_SERVE, WHOLE, AT(serve.gpu_wait_ms), "2", "the longest that an event waits for a GPU batch to fill", .least = 0, 10000},
+  {"recheck", "SHARE", FLAGS_SERVE, REAL, AT(engine.recheck_share), "0", "the share of GPU events to run on the CPU too, and compare", .least = 0, 1},
   {"stall-seconds", "S", FLAGS_SERVE, REAL, AT(serve.stall_seconds), "30", "replace a worker that takes longer over one job", .least = 0.05, 86400},
   {"drain-seconds", "S", FLAGS_SERVE, REAL, AT(serve.drain_seconds), "20", "the deadline for stopping after SIGTERM", .least = 0, 86400},
   {"error-dir", "DIR", FLAGS_SERVE, TEXT, AT(serve.error_dir), NULL, "where failed events are kept (default: ~/.local/state/pixseed)", ANY},

@@ -2,6 +2,7 @@
 #include "sim/sim.h"
 #include "base/system.h"
 #include "cli/commands.h"
+#include "detector/cms_write.h"
 #include "detector/detector.h"
 
 #include <stdlib.h>
@@ -27,6 +28,17 @@ static bool write_events(Sim *sim, const Options *options, OutputFile files[FILE
   return ok;
 }
 
+// The ideal detector as files, which a user can change: to move the beam, for one.
+static bool write_conditions(const Detector *detector, const char *folder, Error *error) {
+  Sources files = {0};
+  cms_write_conditions(detector, &files);
+  bool ok = true;
+  for (size_t i = 0; ok && i < files.count; i++)
+    ok = file_write_whole(folder, files.names[i], files.contents[i].bytes, files.contents[i].size, error);
+  sources_free(&files);
+  return ok;
+}
+
 int command_sim(Options *options) {
   Error error = {"pixseed sim needs --out DIR"};
   if (!options->out)
@@ -37,7 +49,9 @@ int command_sim(Options *options) {
   Sim sim;
   sim_start(&sim, detector);
   OutputFile files[FILES] = {0};
-  bool ok = write_events(&sim, options, files, &error);
+  bool ok =
+      write_events(&sim, options, files, &error) &&
+      (options->conditions || write_conditions(detector, path_join(options->out, "ideal").text, &error));
   for (size_t i = 0; i < FILES; i++)
     ok = output_finish(&files[i], ok, &error);
   sim_free(&sim);

@@ -13,14 +13,12 @@ Detector *cms_allocate(void) {
   return detector;
 }
 
-void cms_connect_chip(Detector *detector, uint32_t fed_index, uint32_t link, uint32_t chip, uint32_t module,
-                      uint32_t place, bool masked) {
+void cms_connect_chip(Detector *detector, uint32_t slot, uint32_t module, uint32_t place, bool masked) {
   uint32_t *chips = detector->cms.chips;
-  chips[cms_chip_slot(fed_index, link, chip)] =
-      module | place << CHIP_PLACE_SHIFT | CHIP_CABLED | (masked ? CHIP_MASKED : 0) |
-      (detector_modules(detector)[module].frame.layer == 0 ? CHIP_LAYER1 : 0);
-  for (uint32_t other = 1; other <= CMS_LINK_CHIPS; other++)
-    chips[cms_chip_slot(fed_index, link, other)] |= CHIP_LINK_CABLED;
+  chips[slot] = module | place << CHIP_PLACE_SHIFT | CHIP_CABLED | (masked ? CHIP_MASKED : 0) |
+                (detector_modules(detector)[module].frame.layer == 0 ? CHIP_LAYER1 : 0);
+  for (uint32_t other = 0; other < CMS_LINK_CHIPS; other++)
+    chips[slot - slot % CMS_LINK_CHIPS + other] |= CHIP_LINK_CABLED;
 }
 
 void cms_mask_dead_modules(Detector *detector) {

@@ -18,9 +18,8 @@ static inline uint32_t *cms_gains(Detector *detector) {
   return (uint32_t *)detector_gains(detector);
 }
 
-// Connects chip `chip` (from 1) of a link to a place on a module, whose layer must be set.
-void cms_connect_chip(Detector *detector, uint32_t fed_index, uint32_t link, uint32_t chip, uint32_t module,
-                      uint32_t place, bool masked);
+// Connects the chip in a cms_chip_slot to a place on a module, whose layer must be set.
+void cms_connect_chip(Detector *detector, uint32_t slot, uint32_t module, uint32_t place, bool masked);
 
 // Masks the chips of dead modules, and counts as dead the modules that have no chip left.
 void cms_mask_dead_modules(Detector *detector);

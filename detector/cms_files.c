@@ -1,6 +1,6 @@
 // Reads the conditions of a pixeltrack-standalone data directory. Each file's size is checked before its
 // contents, and each index before its use.
-#include "detector/cms.h"
+#include "detector/cms_layout.h"
 
 #include "base/buffer.h"
 #include "base/system.h"
@@ -35,7 +35,7 @@ static bool read_fed_ids(Detector *detector, const Buffer *file, Error *error) {
 }
 
 static bool read_beam_spot(Detector *detector, const Buffer *file, Error *error) {
-  if (!holds(file, 11 * sizeof(float), error))
+  if (!holds(file, BEAM_BYTES, error))
     return false;
   for (size_t k = 0; k < 3; k++) {
     detector->beam[k] = float_at(file, 4 * k);
@@ -43,7 +43,7 @@ static bool read_beam_spot(Detector *detector, const Buffer *file, Error *error)
       return fail(error, "the beam spot's %c is %g cm", "xyz"[k], (double)detector -> beam[k]);
   }
   for (size_t k = 0; k < 2; k++) {
-    detector->beam_slopes[k] = float_at(file, 24 + 4 * k);
+    detector->beam_slopes[k] = float_at(file, BEAM_SLOPES + 4 * k);
     if (!(fabsf(detector->beam_slopes[k]) <= 0.01f))
       return fail(error, "the beam's d%c/dz is %g", "xy"[k], (double)detector -> beam_slopes[k]);
   }
@@ -57,27 +57,27 @@ static bool read_module(Module *module, const Buffer *file, size_t at, Error *er
     return fail(error, "there is no %s %u", is_barrel ? "barrel layer" : "disk", number);
   module->frame.layer = number - 1 + (is_barrel ? 0 : at_positive_z ? 4 : 7);
   module->frame.thickness = float_at(file, is_barrel ? 0 : 4);
-  module->depth_per_reach = module->frame.thickness / -float_at(file, at + 36);
+  module->depth_per_reach = module->frame.thickness / -float_at(file, at + MODULE_ORIGIN + 8);
   for (size_t axis = 0; axis < 2; axis++) {
-    module->axes[axis].shift = float_at(file, at + 12 + 4 * axis);
-    module->axes[axis].lorentz_width = float_at(file, at + 20 + 4 * axis);
-    module->axes[axis].origin = float_at(file, at + 28 + 4 * axis);
-    memcpy(module->axes[axis].errors, file->bytes + at + 40 + 12 * axis, sizeof module->axes[axis].errors);
+    module->axes[axis].shift = float_at(file, at + MODULE_SHIFTS + 4 * axis);
+    module->axes[axis].lorentz_width = float_at(file, at + MODULE_WIDTHS + 4 * axis);
+    module->axes[axis].origin = float_at(file, at + MODULE_ORIGIN + 4 * axis);
+    memcpy(module->axes[axis].errors, file->bytes + at + MODULE_ERRORS + 12 * axis,
+           sizeof module->axes[axis].errors);
   }
-  memcpy(module->centre, file->bytes + at + 64, sizeof module->centre);
-  memcpy(module->frame.u, file->bytes + at + 76, sizeof module->frame.u);
-  memcpy(module->frame.v, file->bytes + at + 88, sizeof module->frame.v);
+  memcpy(module->centre, file->bytes + at + MODULE_CENTRE, sizeof module->centre);
+  memcpy(module->frame.u, file->bytes + at + MODULE_AXES, sizeof module->frame.u);
+  memcpy(module->frame.v, file->bytes + at + MODULE_AXES + 12, sizeof module->frame.v);
   return true;
 }
 
 static bool read_geometry(Detector *detector, const Buffer *file, Error *error) {
-  enum { HEADER_BYTES = 20, MODULE_BYTES = 112 };
-  if (!holds(file, HEADER_BYTES, error))
+  if (!holds(file, GEOMETRY_MODULES, error))
     return false;
-  if (word_at(file, 16) != CMS_MODULES)
-    return fail(error, "it has %u modules, not the %d of the Phase-1 detector", word_at(file, 16),
+  if (word_at(file, GEOMETRY_COUNT) != CMS_MODULES)
+    return fail(error, "it has %u modules, not the %d of the Phase-1 detector", word_at(file, GEOMETRY_COUNT),
                 CMS_MODULES);
-  if (!holds(file, HEADER_BYTES + (size_t)MODULE_BYTES * CMS_MODULES, error))
+  if (!holds(file, GEOMETRY_MODULES + (size_t)GEOMETRY_MODULE_BYTES * CMS_MODULES, error))
     return false;
   for (size_t k = 0; k < 4; k++)
     if (!(float_at(file, 4 * k) >= 1e-4f && float_at(file, 4 * k) <= 0.1f))
@@ -85,75 +85,60 @@ static bool read_geometry(Detector *detector, const Buffer *file, Error *error) 
   detector->axes[0].pitch = float_at(file, 8);
   detector->axes[1].pitch = float_at(file, 12);
   for (size_t m = 0; m < CMS_MODULES; m++)
-    if (!read_module(&cms_modules(detector)[m], file, HEADER_BYTES + m * MODULE_BYTES, error) ||
+    if (!read_module(&cms_modules(detector)[m], file, GEOMETRY_MODULES + m * GEOMETRY_MODULE_BYTES, error) ||
         !module_check(&cms_modules(detector)[m], error))
       return fail(error, "module %zu: %s", m, error->text);
   return true;
 }
 
 static bool read_cabling(Detector *detector, const Buffer *file, Error *error) {
-  enum { SLOTS = CMS_FEDS * CMS_USED_LINKS * CMS_LINK_CHIPS, ARRAY = 4 * SLOTS };
-  enum {
-    IDS = 3 * ARRAY,
-    PLACES = 4 * ARRAY,
-    MODULES = 5 * ARRAY,
-    BAD = 6 * ARRAY,
-    SKIP_COUNT = BAD + SLOTS + 128,
-    SKIP = SKIP_COUNT + 4
-  };
-  if (!holds(file, SKIP, error) || !holds(file, SKIP + (size_t)word_at(file, SKIP_COUNT), error))
+  if (!holds(file, CABLING_SKIP, error) ||
+      !holds(file, CABLING_SKIP + (size_t)word_at(file, CABLING_SKIP_COUNT), error))
     return false;
   uint32_t cabled = 0;
-  for (size_t slot = 1; slot < SLOTS; slot++) {
-    uint32_t id = word_at(file, IDS + 4 * slot), place = word_at(file, PLACES + 4 * slot),
-             module = word_at(file, MODULES + 4 * slot);
+  for (size_t slot = 1; slot < CABLING_SLOTS; slot++) {
+    uint32_t id = word_at(file, CABLING_IDS + 4 * slot), place = word_at(file, CABLING_PLACES + 4 * slot),
+             module = word_at(file, CABLING_MODULES + 4 * slot);
     if (id == 0 || id == 9999)
       continue;
     if (module >= CMS_MODULES || place >= CMS_MODULE_CHIPS)
       return fail(error, "slot %zu names chip %u of module %u, which does not exist", slot, place, module);
-    uint32_t layer = cms_modules(detector)[module].frame.layer, index = (uint32_t)slot - 1;
+    uint32_t layer = cms_modules(detector)[module].frame.layer;
     bool turned = layer == 0 || (layer < 4 && (id >> 2 & 0x3ff) >= 5);
-    bool masked = file->bytes[BAD + slot] || (slot < word_at(file, SKIP_COUNT) && file->bytes[SKIP + slot]);
-    cms_connect_chip(detector, index / (CMS_USED_LINKS * CMS_LINK_CHIPS),
-                     index / CMS_LINK_CHIPS % CMS_USED_LINKS + 1, index % CMS_LINK_CHIPS + 1, module,
-                     turned ? place ^ 8 : place, masked);
+    bool masked = file->bytes[CABLING_BAD + slot] ||
+                  (slot < word_at(file, CABLING_SKIP_COUNT) && file->bytes[CABLING_SKIP + slot]);
+    cms_connect_chip(detector, cms_cabling_chip(slot), module, turned ? place ^ 8 : place, masked);
     cabled++;
   }
   return cabled > 0 || fail(error, "no chip is cabled");
 }
 
 static bool read_gains(Detector *detector, const Buffer *file, Error *error) {
-  enum {
-    RANGES = 8,
-    RANGE_BYTES = 12,
-    SCALES = RANGES + 2000 * RANGE_BYTES,
-    CODE_BYTES = SCALES + 40,
-    CODES = CODE_BYTES + 4
-  };
-  if (!holds(file, CODES, error) || !holds(file, CODES + (size_t)word_at(file, CODE_BYTES), error))
+  if (!holds(file, GAIN_CODES, error) ||
+      !holds(file, GAIN_CODES + (size_t)word_at(file, GAIN_CODE_BYTES), error))
     return false;
   for (size_t k = 0; k < 6; k++)
-    if (!(fabsf(float_at(file, SCALES + 4 * k)) < 1e6f))
-      return fail(error, "a pedestal or gain limit is %g", (double)float_at(file, SCALES + 4 * k));
-  if (word_at(file, SCALES + 24) != CMS_CHIP_ROWS)
-    return fail(error, "it has gains for blocks of %u rows, not %d", word_at(file, SCALES + 24),
+    if (!(fabsf(float_at(file, GAIN_SCALES + 4 * k)) < 1e6f))
+      return fail(error, "a pedestal or gain limit is %g", (double)float_at(file, GAIN_SCALES + 4 * k));
+  if (word_at(file, GAIN_SCALES + 24) != CMS_CHIP_ROWS)
+    return fail(error, "it has gains for blocks of %u rows, not %d", word_at(file, GAIN_SCALES + 24),
                 CMS_CHIP_ROWS);
   CmsCalibration *calibration = &detector->cms.calibration;
-  calibration->least_pedestal = float_at(file, SCALES);
-  calibration->least_gain = float_at(file, SCALES + 8);
-  calibration->pedestal_step = float_at(file, SCALES + 16);
-  calibration->gain_step = float_at(file, SCALES + 20);
-  calibration->dead_code = word_at(file, SCALES + 32);
-  calibration->noisy_code = word_at(file, SCALES + 36);
+  calibration->least_pedestal = float_at(file, GAIN_SCALES);
+  calibration->least_gain = float_at(file, GAIN_SCALES + 8);
+  calibration->pedestal_step = float_at(file, GAIN_SCALES + 16);
+  calibration->gain_step = float_at(file, GAIN_SCALES + 20);
+  calibration->dead_code = word_at(file, GAIN_SCALES + 32);
+  calibration->noisy_code = word_at(file, GAIN_SCALES + 36);
   for (size_t m = 0; m < CMS_MODULES; m++) {
-    size_t at = RANGES + m * RANGE_BYTES, first = word_at(file, at), end = word_at(file, at + 4);
-    if (word_at(file, at + 8) != CMS_COLUMNS || end > word_at(file, CODE_BYTES) ||
+    size_t at = GAIN_RANGES + m * GAIN_RANGE_BYTES, first = word_at(file, at), end = word_at(file, at + 4);
+    if (word_at(file, at + 8) != CMS_COLUMNS || end > word_at(file, GAIN_CODE_BYTES) ||
         first + 4 * (size_t)CMS_COLUMNS > end)
       return fail(error, "module %zu: bytes %zu to %zu cannot hold the gains of its %d columns", m, first,
                   end, CMS_COLUMNS);
     size_t stride = (end - first) / CMS_COLUMNS;
     for (size_t column = 0; column < CMS_COLUMNS; column++)
-      cms_gains(detector)[m * CMS_COLUMNS + column] = word_at(file, CODES + first + column * stride);
+      cms_gains(detector)[m * CMS_COLUMNS + column] = word_at(file, GAIN_CODES + first + column * stride);
   }
   return true;
 }

@@ -9,7 +9,7 @@ static Module *place(Module *module, uint32_t layer, float r, float phi, float z
   *module =
       (Module){.frame = {.thickness = 0.0285f, .layer = layer},
                .centre = {r * cosf(phi), r * sinf(phi), z},
-               .axes = {{.errors = {0.0008f, 0.0020f, 0.0045f}}, {.errors = {0.0018f, 0.0040f, 0.0085f}}}};
+               .axes = {{.errors = {0.0005f, 0.0014f, 0.0040f}}, {.errors = {0.0012f, 0.0030f, 0.0070f}}}};
   return module;
 }
 
@@ -54,7 +54,7 @@ static void make_cabling(Detector *detector) {
     detector->cms.is_pixel_fed[fed] = true;
     for (uint32_t chip = 0; chip < CMS_MODULE_CHIPS; chip++) {
       links_used[fed] += chip % link_chips == 0;
-      cms_connect_chip(detector, fed, links_used[fed], chip % link_chips + 1, m, chip, false);
+      cms_connect_chip(detector, cms_chip_slot(fed, links_used[fed], chip % link_chips + 1), m, chip, false);
     }
   }
 }

@@ -49,6 +49,8 @@ static bool checked(cudaError_t code, const char *call, int line, Error *error) 
       fprintf(stderr, "pixseed: %s\n", error.text); \
   } while (0)
 
+void (*const device_on_array)(void *, size_t) = nullptr;
+
 int device_count(Error *why_none) {
   int count = 0; // left unwritten where there is no driver
   cudaError_t code = cudaGetDeviceCount(&count);

@@ -32,6 +32,9 @@ void device_free(void *memory);
 void *device_allocate_pinned(size_t bytes, Error *error);
 void device_free_pinned(void *memory);
 
+// NULL, or a function to call for each array that is laid out in device memory.
+extern void (*const device_on_array)(void *array, size_t bytes);
+
 // Pins memory that the caller owns, so that copies from it overlap kernels.
 bool device_pin(void *memory, size_t bytes, Error *error);
 

@@ -57,7 +57,7 @@ bool gpu_pin(Gpu *gpu, void *memory, size_t bytes, Error *error) {
 
 // Lays a bench out in its device memory, or measures it while there is none. Returns the bytes.
 static size_t bench_layout(Bench *bench, Capacity capacity, const Detector *detector, Workspace *workspaces) {
-  Carver carver = {.base = bench->memory};
+  Carver carver = {.base = bench->memory, .on_array = device_on_array};
   bench->launch.workspaces = carve(&carver, sizeof(Workspace), bench->slots);
   bench->launch.inputs = carve(&carver, sizeof(LaunchInput), bench->slots);
   bench->launch.words_taken = carve(&carver, sizeof(uint32_t), 1);

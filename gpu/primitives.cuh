@@ -6,6 +6,7 @@
 
 #define RECO_MANY_THREADS
 #define RECO_FN static __device__ __forceinline__
+#define RECO_LARGE_FN RECO_FN // a real call would put the caller's state on a stack
 #define RECO_UNROLL _Pragma("unroll")
 
 #define BLOCK_SCRATCH(Type, name) \

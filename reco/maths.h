@@ -10,6 +10,7 @@
 
 #ifndef RECO_FN
 #define RECO_FN static inline __attribute__((always_inline))
+#define RECO_LARGE_FN static __attribute__((noinline, unused)) // compiled once for all its callers
 #define RECO_UNROLL _Pragma("GCC unroll 32")
 #endif
 

@@ -52,7 +52,7 @@ RECO_FN void passage_start(Passages *passages, size_t lane, Measurement first, M
   passages->first_r[lane] = first_r;
   passages->last_r[lane] = last_r;
   passages->layers[lane] = layers;
-  passages->holes[lane] = passages->missed[lane] = 0.0f;
+  passages->holes[lane] = passages->missed[lane] = passages->phi0[lane] = passages->turn[lane] = 0.0f;
   passages->before[0][lane] = passages->inside[0][lane] = pipe_material * secant;
   passages->before[1][lane] = passages->inside[1][lane] = pipe_material * secant * pipe_radius;
   passages->before[2][lane] = pipe_material * secant * pipe_radius * pipe_radius;

@@ -112,8 +112,8 @@ RECO_FN void score_chains_of(const Event *event, int n, const Chain *chains, con
 }
 
 // The fit is compiled once for each length, so that its matrices have a fixed size.
-RECO_FN void score_chains(const Event *event, uint32_t length, const Chain *chains, const uint32_t *list,
-                          uint32_t count, Fit *fits) {
+RECO_LARGE_FN void score_chains(const Event *event, uint32_t length, const Chain *chains,
+                                const uint32_t *list, uint32_t count, Fit *fits) {
   FOR_UNROLLED (n, MOST_TRACK_HITS + 1)
     if (n >= 3 && (uint32_t)n == length)
       score_chains_of(event, n, chains, list, count, fits);

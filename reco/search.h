@@ -103,7 +103,7 @@ RECO_FN bool search(Event *event, const Windows *windows, bool narrows, float na
                starts[windows->end_cell[slot]],
                window_holds(windows, slot, narrows, narrowing, r[entry], z[entry], azimuths[entry]), hits);
   event->progress.work += pairs->tested;
-  return event_within(event, REASON_TOO_MUCH_WORK, event->progress.work, MOST_SEARCH_WORK) &&
+  return event_within(event, REASON_TOO_MUCH_WORK, event->progress.work, memory->capacity.work) &&
          event_within(event, REASON_TOO_MANY_PAIRS, pairs->count, pairs->capacity);
 }
 

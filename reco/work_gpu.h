@@ -119,7 +119,7 @@ RECO_FN uint32_t block_scan(uint32_t *values, uint32_t count) {
   return prefix.total;
 }
 
-RECO_FN uint32_t block_select(const uint8_t *flags, uint32_t count, uint32_t *out) {
+RECO_LARGE_FN uint32_t block_select(const uint8_t *flags, uint32_t count, uint32_t *out) {
   block_barrier(); // other threads wrote the flags
   Share share = warp_share(count);
   uint32_t lane = thread_index() % WARP_THREADS, selected = 0;
@@ -162,8 +162,8 @@ RECO_FN uint32_t block_select(const uint8_t *flags, uint32_t count, uint32_t *ou
 
 // A radix sort, lowest digit first. Each warp moves one run of the items, 32 at a time; a scan over
 // (digit, warp) gives it its places, and threads with equal digits rank themselves by lane.
-RECO_FN uint64_t *block_sort(uint64_t *items, uint64_t *spare, uint32_t count, uint32_t low_bit,
-                             uint32_t bits) {
+RECO_LARGE_FN uint64_t *block_sort(uint64_t *items, uint64_t *spare, uint32_t count, uint32_t low_bit,
+                                   uint32_t bits) {
   enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
   typedef struct {
     uint32_t of[DIGITS * MOST_BLOCK_WARPS];

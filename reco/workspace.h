@@ -9,19 +9,20 @@
 
 typedef struct {
   uint32_t words, clusters, pairs, chains;
+  uint32_t work; // comparisons of a hit with a window
 } Capacity;
 
 enum { MOST_FRAGMENTS = 1024 };
-#define MOST_SEARCH_WORK ((uint64_t)1 << 31) // hits compared with a window, in one event
+#define MOST_SEARCH_WORK (1U << 31)
 
 // An event that outgrows the regular workspace is run again in the large one, whose capacity is the limit.
 RECO_FN Capacity capacity_regular(void) {
-  Capacity capacity = {192 << 10, 48 << 10, 64 << 10, 64 << 10};
+  Capacity capacity = {192 << 10, 48 << 10, 64 << 10, 64 << 10, MOST_SEARCH_WORK};
   return capacity;
 }
 
 RECO_FN Capacity capacity_large(void) {
-  Capacity capacity = {4 << 20, 1 << 20, 4 << 20, 4 << 20};
+  Capacity capacity = {4 << 20, 1 << 20, 4 << 20, 4 << 20, MOST_SEARCH_WORK};
   return capacity;
 }
 
@@ -107,7 +108,7 @@ typedef struct {
   X(uint32_t, fragment_words, MOST_FRAGMENTS) \
   X(uint64_t, pixels, capacity.words)         \
   X(uint64_t, spare_pixels, capacity.words)   \
-  X(uint16_t, gaps, capacity.words)           \
+  X(uint16_t, gaps, capacity.words + 16)      \
   X(uint8_t, pixel_flags, capacity.words)     \
   X(uint32_t, pixel_list, capacity.words)     \
   X(Cluster, clusters, capacity.clusters)     \

@@ -12,6 +12,7 @@ typedef struct {
   Isa isa;
   unsigned workers; // CPU threads
   GpuOptions gpu;
+  double recheck_share; // of a daemon's GPU events, which are run on the CPU too
 } EngineOptions;
 
 // Settles the instruction set and the number of workers, and counts the GPUs to use. Where `auto` finds

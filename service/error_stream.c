@@ -3,7 +3,6 @@
 #include "base/version.h"
 #include "service/daemon.h"
 
-#include <errno.h>
 #include <fts.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -52,21 +51,6 @@ static uint64_t folder_bytes(char *folder) {
   return bytes;
 }
 
-// A file appears under its name only when it is whole.
-static bool write_whole(const char *folder, const char *name, const void *bytes, size_t size, Error *error) {
-  char partial[32];
-  snprintf(partial, sizeof partial, ".partial-%d", getpid());
-  Path path = path_join(folder, name);
-  OutputFile file = {0};
-  bool ok = folder_create(folder, error) && output_open(&file, path_join(folder, partial), error) &&
-            output_write(&file, bytes, size, error);
-  ok = output_finish(&file, ok, error) && (rename(file.path.text, path.text) == 0 ||
-                                           fail(error, "cannot create %s: %s", path.text, strerror(errno)));
-  if (!ok)
-    unlink(file.path.text);
-  return ok;
-}
-
 // On a thread of libuv's pool. The settings are written last, and so mark the conditions as complete.
 static void write_record(uv_work_t *work) {
   Record *record = work->data;
@@ -83,10 +67,10 @@ static void write_record(uv_work_t *work) {
     return;
   bool ok = true;
   while (ok && missing-- > 0)
-    ok = write_whole(conditions.text, stream->sources->names[missing],
-                     stream->sources->contents[missing].bytes, stream->sources->contents[missing].size,
-                     &record->error);
-  ok = ok && write_whole(stream->folder.text, record->name, record->bytes, record->size, &record->error);
+    ok = file_write_whole(conditions.text, stream->sources->names[missing],
+                          stream->sources->contents[missing].bytes, stream->sources->contents[missing].size,
+                          &record->error);
+  ok = ok && file_write_whole(stream->folder.text, record->name, record->bytes, record->size, &record->error);
   record->result = ok ? KEEP_DONE : KEEP_WRITE_FAILED;
 }
 

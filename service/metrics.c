@@ -87,6 +87,8 @@ static const Metric metrics[] = {
     MANY("worker_threads", threads_up, false, "backend", backend_label,
          "CPU threads and CUDA streams that are up."),
     ONE("worker_restarts_total", stats.restarts, false, "Worker processes replaced."),
+    ONE("gpu_rechecks_total", stats.rechecked, false, "GPU events that were run on the CPU too."),
+    ONE("gpu_mismatches_total", stats.mismatches, false, "Those of them whose bytes differed."),
     ONE("gpus_retired", retired, false, "GPUs given up after repeated faults."),
     MANY("error_stream_events_total", kept, false, "result", kept_label,
          "Failed events offered to the error stream."),

@@ -27,6 +27,8 @@ static void take_report(Channel *channel, const JobReport *report) {
   worker->alone = false;
   for (size_t stage = 0; stage < STAGE_COUNT; stage++)
     worker->daemon->stats.stage_ns[stage] += report->stage_ns[stage];
+  worker->daemon->stats.rechecked += report->rechecked;
+  worker->daemon->stats.mismatches += report->mismatches;
   const TaskReport *task = report->tasks;
   DL_FOREACH_SAFE (job, ticket, next)
     ledger_finish(worker->daemon, ticket, task++, worker->device >= 0);

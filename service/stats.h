@@ -25,7 +25,7 @@ typedef struct {
   uint64_t received, by_status[STATUS_COUNT], by_reason[REASON_COUNT], by_backend[2];
   uint64_t requests[REFUSAL_COUNT];
   uint64_t bytes_in, bytes_out, hits, tracks, vertices;
-  uint64_t undelivered, retries, restarts;
+  uint64_t undelivered, retries, restarts, rechecked, mismatches;
   uint64_t stage_ns[STAGE_COUNT];
   uint64_t latency_ns, latencies[LATENCY_BUCKETS];
   Lumisection *lumisections; // the oldest first

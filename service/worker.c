@@ -1,5 +1,6 @@
 #include "service/worker.h"
 
+#include "base/buffer.h"
 #include "base/settings_file.h"
 #include "service/log.h"
 #include "service/shared.h"
@@ -16,6 +17,11 @@
 typedef struct {
   const Shared *shared;
   Backend *backend;
+  Backend *checker; // a CPU back end beside a GPU stream, or NULL
+  double checks_due;
+  size_t checked; // the task
+  Buffer expected;
+  RateLimit mismatch_lines;
   int fd;
   Job job;
   JobReport report;
@@ -27,11 +33,46 @@ _Noreturn static void give_up(const Error *error) {
   _exit(EX_UNAVAILABLE);
 }
 
-static void deliver(void *context, size_t index, const Result *result) {
-  Thread *thread = context;
+static void store(Thread *thread, size_t index, const Result *result) {
   const Task *task = &thread->job.tasks[index];
   size_t size = outcome_encode(task->id, result, thread->shared->base + task->output_at, task->output_room);
   thread->report.tasks[index] = (TaskReport){result->summary, size};
+}
+
+// Where the two differ, the producer gets the CPU's result.
+static void compare(void *context, size_t index, const Result *result) {
+  (void)index;
+  Thread *thread = context;
+  const Task *task = &thread->job.tasks[thread->checked];
+  size_t size = thread->report.tasks[thread->checked].output_size;
+  uint8_t *expected = buffer_reserve(&thread->expected, size);
+  thread->report.rechecked++;
+  if (outcome_encode(task->id, result, expected, size) == size &&
+      memcmp(expected, thread->shared->base + task->output_at, size) == 0)
+    return;
+  thread->report.mismatches++;
+  if (rate_allows(&thread->mismatch_lines, LOG_LINES_PER_MINUTE))
+    log_line(LOG_ERR, "event %u:%u:%lu differs between the GPU and the CPU", task->id.run,
+             task->id.lumisection, task->id.event);
+  store(thread, thread->checked, result);
+}
+
+static Input task_input(const Thread *thread, size_t index) {
+  const Task *task = &thread->job.tasks[index];
+  return (Input){thread->shared->base + task->input_at, task->input_size, task->products};
+}
+
+static void deliver(void *context, size_t index, const Result *result) {
+  Thread *thread = context;
+  store(thread, index, result);
+  if (!thread->checker || thread->report.tasks[index].output_size > thread->job.tasks[index].output_room ||
+      (thread->checks_due += thread->shared->header.engine.recheck_share) < 1)
+    return;
+  thread->checks_due--;
+  thread->checked = index;
+  Input input = task_input(thread, index);
+  Error unused; // a CPU back end cannot fail
+  thread->checker->run(thread->checker, &input, 1, compare, thread, &unused);
 }
 
 static void *serve_channel(void *context) {
@@ -42,10 +83,9 @@ static void *serve_channel(void *context) {
   for (ssize_t size;
        (size = TEMP_FAILURE_RETRY(recv(thread->fd, &thread->job, sizeof thread->job, 0))) > 0;) {
     size_t count = (size_t)size / sizeof(Task);
-    for (size_t i = 0; i < count; i++) {
-      const Task *task = &thread->job.tasks[i];
-      inputs[i] = (Input){thread->shared->base + task->input_at, task->input_size, task->products};
-    }
+    for (size_t i = 0; i < count; i++)
+      inputs[i] = task_input(thread, i);
+    thread->report.rechecked = thread->report.mismatches = 0;
     memset(backend->stage_ns, 0, sizeof backend->stage_ns);
     if (!backend->run(backend, inputs, count, deliver, thread, &error))
       give_up(&error);
@@ -89,6 +129,9 @@ int worker_main(int argc, char **argv) {
     thread->shared = &shared;
     thread->fd = WORKER_FIRST_CHANNEL_FD + (int)i;
     if (!(thread->backend = gpu ? gpu_stream(gpu, i) : cpu_open(detector, shared.header.engine.isa, &error)))
+      give_up(&error);
+    if (gpu && shared.header.engine.recheck_share > 0 &&
+        !(thread->checker = cpu_open(detector, shared.header.engine.isa, &error)))
       give_up(&error);
     Hello hello = {.best_batch = thread->backend->best_batch};
     snprintf(hello.device, sizeof hello.device, "%s",

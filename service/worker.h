@@ -34,6 +34,7 @@ typedef struct {
 
 typedef struct {
   uint64_t stage_ns[STAGE_COUNT];
+  uint32_t rechecked, mismatches;
   TaskReport tasks[MOST_JOB_TASKS];
 } JobReport;
 
