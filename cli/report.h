@@ -38,7 +38,7 @@ bool report_is_ordered(const Report *report);
 bool report_open(Report *report, const Options *options, Error *error);
 
 // An EventHandler whose context is a Page.
-void page_add(void *page, EventId id, const Result *result);
+void page_add(void *context, EventId id, const Result *result);
 void page_clear(Page *page);
 void page_free(Page *page);
 

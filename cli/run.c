@@ -106,12 +106,12 @@ static bool open_backends(Run *run, EngineOptions engine, Error *error) {
       continue;
     }
     run->gpus[run->gpu_count++] = gpu;
-    for (size_t f = 0; f < run->feed.file_count; f++)
-      if (run->feed.files[f].size && !gpu_pin(gpu, run->feed.files[f].bytes, run->feed.files[f].size, error))
-        fprintf(stderr, "pixseed: copies to the GPU will be slower: %s\n", error->text);
     for (unsigned stream = 0; stream < engine.gpu.streams; stream++)
       add_runner(run, gpu_stream(gpu, stream));
   }
+  for (const Buffer *file = run->feed.files; run->gpu_count && file < run->feed.files + run->feed.file_count; file++)
+    if (file->size && !gpu_pin(run->gpus[0], file->bytes, file->size, error))
+      fprintf(stderr, "pixseed: copies to the GPU will be slower: %s\n", error->text);
   for (unsigned worker = 0; engine.backend != BACKEND_CUDA && worker < engine.workers; worker++)
     if (!add_runner(run, cpu_open(run->detector, engine.isa, error)))
       return false;

@@ -103,7 +103,7 @@ bool device_pin(void *memory, size_t bytes, Error *error) {
   cudaError_t code = cudaHostRegister(memory, bytes, cudaHostRegisterPortable);
   if (code != cudaSuccess)
     cudaGetLastError(); // the device still works, so the next launch must not report this
-  return code == cudaErrorHostMemoryAlreadyRegistered || checked(code, "cudaHostRegister", __LINE__, error);
+  return checked(code, "cudaHostRegister", __LINE__, error);
 }
 
 DeviceStream *device_stream_open(Error *error) {

@@ -237,7 +237,9 @@ static bool reserve(Gpu *gpu, const Detector *detector, GpuOptions options, Erro
       !bench_open(&gpu->large, gpu, capacity_large(), detector, error))
     return false;
   device_upload(gpu->large.stream, gpu->detector, detector, detector->bytes);
-  bool ok = device_wait(gpu->large.stream, NULL, error);
+  // An empty event shows that the device works, and makes it load the kernels now.
+  uint64_t unused[STAGE_COUNT] = {0};
+  bool ok = bench_run(&gpu->large, gpu, &(Input){(const uint8_t[4]){0}, 4, 0}, 1, unused, error);
   for (unsigned i = 0; ok && i < options.streams; i++) {
     gpu->streams[i] =
         (Stream){{.run = stream_run, .close = stream_close, .best_batch = slots}, gpu, regular_bench(slots)};

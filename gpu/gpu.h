@@ -24,7 +24,7 @@ const char *gpu_name(const Gpu *gpu);
 // Stream `index`, for one thread. gpu_close closes those that are still open.
 Backend *gpu_stream(Gpu *gpu, unsigned index);
 
-// Pins the memory that inputs will lie in. Without that they are copied more slowly.
+// Pins the memory that inputs will lie in, for every device. Without that they are copied more slowly.
 bool gpu_pin(Gpu *gpu, void *memory, size_t bytes, Error *error);
 
 #endif

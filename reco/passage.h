@@ -76,7 +76,7 @@ RECO_FN void passages_cross_layer(Passages *passages, const Detector *detector, 
     float z0 = passages->z0[lane], inverse_cot = passages->inverse_cot[lane];
     float r = is_disk ? (surface.middle_z - z0) * inverse_cot : surface.middle_r;
     float off_centre = is_disk ? r - surface.middle_r : z0 + passages->cot[lane] * r - surface.middle_z;
-    float missed = (fabsf(off_centre) < reach) & ((passages->layers[lane] & bit) == 0) ? 1.0f : 0.0f;
+    float missed = ((fabsf(off_centre) < reach) & ((passages->layers[lane] & bit) == 0)) ? 1.0f : 0.0f;
     float material = missed * thickness * passages->secant[lane] * (is_disk ? fabsf(inverse_cot) : 1.0f);
     if (has_dead)
       missed = dead_map[dead_map_sector(passages->phi0[lane] + passages->turn[lane] * r)] &

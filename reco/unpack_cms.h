@@ -186,7 +186,7 @@ RECO_FN uint32_t cms_unpack(Event *event) {
     if (fragment.fault && once_per_block())
       words[first] = chips[first] = 0;
     FOR_VECTOR (i, fragment.fault ? 0 : fragment.bytes / 4) {
-      uint32_t word = load_unaligned32(source + 4 * i);
+      uint32_t word = load_unaligned32(source + 4 * (size_t)i);
       words[first + i] = word;
       chips[first + i] =
           readout->chips[(int32_t)cms_chip_slot(fragment.fed_index, word >> 26, word >> 21 & 31)];

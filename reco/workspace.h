@@ -117,12 +117,12 @@ typedef struct {
 #define TRACK_PHASE_ARRAYS(X)                      \
   X(uint32_t, layer_hits, MOST_LAYERS + 1)         \
   X(uint32_t, cell_starts, cells + 1)              \
-  X(uint64_t, keys, 2 * capacity.clusters)         \
-  X(uint64_t, spare_keys, 2 * capacity.clusters)   \
-  X(float, entry_r, 2 * capacity.clusters)         \
-  X(float, entry_z, 2 * capacity.clusters)         \
-  X(float, entry_phi, 2 * capacity.clusters)       \
-  X(uint32_t, entry_hits, 2 * capacity.clusters)   \
+  X(uint64_t, keys, 2 * (size_t)capacity.clusters)         \
+  X(uint64_t, spare_keys, 2 * (size_t)capacity.clusters)   \
+  X(float, entry_r, 2 * (size_t)capacity.clusters)         \
+  X(float, entry_z, 2 * (size_t)capacity.clusters)         \
+  X(float, entry_phi, 2 * (size_t)capacity.clusters)       \
+  X(uint32_t, entry_hits, 2 * (size_t)capacity.clusters)   \
   X(uint8_t, used, capacity.clusters)              \
   X(uint64_t, claims, capacity.clusters)           \
   X(uint32_t, stub_inner, capacity.pairs)          \

@@ -46,7 +46,7 @@ void ledger_fail(struct Daemon *daemon, Ticket *ticket, Reason reason, uint64_t 
 
 // Gives up one reference to a batch: on the loop thread, and as ZeroMQ's callback on any thread.
 void ledger_release(struct Daemon *daemon, Batch *batch);
-void ledger_release_frame(void *bytes, void *batch);
+void ledger_release_frame(void *bytes, void *released);
 
 // Frees the batches that other threads have released.
 void ledger_collect(struct Daemon *daemon);

@@ -62,6 +62,10 @@ void stats_free(Stats *stats) {
   if (stats->received)
     log_line(LOG_INFO, "received %lu events: %lu ok, %lu degraded, %lu error", stats->received,
              stats->by_status[0], stats->by_status[1], stats->by_status[2]);
-  while (stats->lumisections)
-    forget_lumisection(stats, stats->lumisections);
+  Lumisection *totals = stats->lumisections;
+  HASH_CLEAR(hh, stats->lumisections);
+  for (Lumisection *next; totals; totals = next) {
+    next = totals->hh.next;
+    free(totals);
+  }
 }

@@ -150,7 +150,7 @@ class Daemon:
 
 def connect(kind: int, endpoint: str, **options: object) -> Any:
     socket = context.socket(kind)
-    for name, value in {"linger": 0, "rcvtimeo": 1000 * PATIENCE_SECONDS, **options}.items():
+    for name, value in [("linger", 0), ("rcvtimeo", 1000 * PATIENCE_SECONDS), *options.items()]:
         setattr(socket, name, value)
     socket.connect(endpoint)
     return socket
@@ -161,8 +161,9 @@ class Producer:
         self.socket = connect(zmq.DEALER, endpoint, **options)
 
     def send(self, events: Sequence[bytes], **fields: object) -> None:
-        fields = {"version": 1, "products": TRACKS | VERTICES, "event": range(1, len(events) + 1), **fields}
-        self.socket.send_multipart([wire.Request(**fields).SerializeToString(), *events], copy=False)
+        header: dict[str, object] = {"version": 1, "products": TRACKS | VERTICES, "event": range(1, len(events) + 1)}
+        header.update(fields)
+        self.socket.send_multipart([wire.Request(**header).SerializeToString(), *events], copy=False)
 
     def receive(self) -> tuple[Any, list[Any]]:
         """The Reply, and the Event of each outcome."""

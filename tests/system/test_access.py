@@ -43,7 +43,7 @@ class Access(Case):
         stranger = friend[:-1] + [keys / "stranger.key"]
         with self.background("listen", "--from", daemon.publish, *stranger):
             wait_for(lambda: daemon.stats()["keys_denied_total"])
-        for credentials in ([], stranger):
+        for credentials in (list[object](), stranger):
             run("send", "--to", daemon.listen, "--timeout", 0.3, *credentials, raw, status=69)
         self.assertEqual([daemon.stats()[key] for key in ("events_received_total", "subscriptions")], [0, 0])
         with self.background("listen", "--from", daemon.publish, "--count", 1, *friend) as listener:

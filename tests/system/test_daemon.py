@@ -44,9 +44,9 @@ class Protocol(Case):
         for frames in ([b""], [b"\xff" * 50, EMPTY_EVENT], [b"\x08\x01", EMPTY_EVENT]):
             producer.socket.send_multipart(frames)
             self.assertEqual(producer.receive()[0].refusal, wire.MALFORMED)
-        for fields, refusal in (({"version": 2}, wire.UNKNOWN_VERSION), ({"run": [1, 2]}, wire.MALFORMED),
-                                ({"products": 8}, wire.MALFORMED), ({"format": 5}, wire.MALFORMED)):
-            producer.send([EMPTY_EVENT], batch=5, **fields)
+        for field, value in (("version", 2), ("run", [1, 2]), ("products", 8), ("format", 5)):
+            refusal = wire.UNKNOWN_VERSION if field == "version" else wire.MALFORMED
+            producer.send([EMPTY_EVENT], batch=5, **{field: value})
             reply, outcomes = producer.receive()
             self.assertEqual((reply.refusal, reply.batch, bool(reply.detail), outcomes), (refusal, 5, True, []))
         good, bad = producer.ask([EMPTY_EVENT, b""])

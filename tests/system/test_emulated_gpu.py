@@ -24,8 +24,8 @@ class Kernels(Case):
                  self.simulate(1, 0), self.write("cut.bin", EMPTY_EVENT + b"??")]
         for seed, (threads, blocks) in enumerate(((32, 1000), (96, 2), (256, 1), (512, 3))):
             env = {**ONE_GPU, "PIXSEED_TEST_THREADS": threads, "PIXSEED_TEST_BLOCKS": blocks, "PIXSEED_TEST_SEED": seed}
-            self.assertIn("10 events give the same bytes",
-                          run("verify", "--detector", settings if seed % 2 else "cms", *files, program=EMULATED, env=env))
+            verdict = run("verify", "--detector", settings if seed % 2 else "cms", *files, program=EMULATED, env=env)
+            self.assertIn("10 events give the same bytes", verdict)
 
     def test_a_missing_barrier_is_caught(self) -> None:
         raw = self.simulate(1, 20)

@@ -62,7 +62,7 @@ class Tools(Case):
 
     def test_each_failure_has_its_message_and_status(self) -> None:
         raw = self.simulate(1, 1)
-        for arguments, status, message in (
+        cases: tuple[tuple[list[object], int, str], ...] = (
             (["dance"], 64, "no command 'dance'"),
             (["run"], 64, "needs FILE"),
             (["run", "--workers", 0, raw], 64, "--workers must be a whole number from 1"),
@@ -74,7 +74,8 @@ class Tools(Case):
             (["send", "--to", f"ipc://{self.folder}/absent", "--timeout", 0.1, raw], 69, "is it running"),
             (["run", "--csv", raw, raw], 74, "cannot write"),
             (["run", "--detector", "atlas", raw], 78, "neither a built-in detector"),
-        ):
+        )
+        for arguments, status, message in cases:
             self.assertIn(message, run(*arguments, status=status))
         self.assertIn("no device", run("run", "--backend", "cuda", raw, program=EMULATED, status=69))
         self.assertIn("using the CPU", run("run", raw, program=EMULATED, status=None))

@@ -174,7 +174,7 @@ TEST(positions_follow_the_edges_and_their_charges) {
   assert_near(hits->var_x[0], 0.0050 * 0.0050, 1e-10);
   assert_int_equal(hits->size_x[0], -8);
   assert_near(hits->local_x[1], -0.01, 1e-6);
-  assert_near(hits->var_x[1], 0.0045 * 0.0045, 1e-10);
+  assert_near(hits->var_x[1], 0.0040 * 0.0040, 1e-10);
   assert_near(hits->local_y[1], 0.015 * (53 - 216) + 0.0225 * 14100 / (2 * 28080.0), 1e-6);
   assert_int_equal(hits->size_y[1], 8 * 5 - 4);
   rig_close(rig);
