@@ -109,7 +109,8 @@ static bool open_backends(Run *run, EngineOptions engine, Error *error) {
     for (unsigned stream = 0; stream < engine.gpu.streams; stream++)
       add_runner(run, gpu_stream(gpu, stream));
   }
-  for (const Buffer *file = run->feed.files; run->gpu_count && file < run->feed.files + run->feed.file_count; file++)
+  for (const Buffer *file = run->feed.files; run->gpu_count && file < run->feed.files + run->feed.file_count;
+       file++)
     if (file->size && !gpu_pin(run->gpus[0], file->bytes, file->size, error))
       fprintf(stderr, "pixseed: copies to the GPU will be slower: %s\n", error->text);
   for (unsigned worker = 0; engine.backend != BACKEND_CUDA && worker < engine.workers; worker++)

@@ -38,8 +38,8 @@ RECO_FN AxisHit hit_on_axis(SensorAxis axis, ModuleAxis module, float depth_per_
   float centre =
       module.shift + axis.pitch * 0.5f * (float)(inner_begin + high.lower_edge - axis_pitches(axis));
   float expected = fabsf((centre - module.origin) * depth_per_reach - module.lorentz_width);
-  float width =
-      ((last - first == 1) & (expected <= axis.pitch)) ? expected : axis.pitch * 0.5f * (float)(2 + wide_ends);
+  float width = ((last - first == 1) & (expected <= axis.pitch)) ? expected
+                                                                 : axis.pitch * 0.5f * (float)(2 + wide_ends);
   float balance = (float)((int32_t)last_charge - (int32_t)first_charge) /
                   max_f((float)(int32_t)(last_charge + first_charge), 1.0f);
   bool at_edge = (first == 0) | (last == axis.pixels - 1);

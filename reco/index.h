@@ -74,7 +74,7 @@ RECO_FN void index_layer(const Event *event, const Layer *layer, uint32_t first_
   }
   keys = block_group(keys, memory->spare_keys, 2 * hits, cells, starts, 2 * first_hit);
   size_t first_entry = 2 * (size_t)first_hit;
-  FOR_EACH(i, hits + hits) {
+  FOR_EACH (i, hits + hits) {
     uint32_t hit = (uint32_t)keys[i] & ((1U << 30) - 1);
     memory->entry_hits[first_entry + i] = hit;
     memory->entry_r[first_entry + i] = points[hit].r;
@@ -105,9 +105,10 @@ RECO_FN void index_hide_used(const Event *event) {
     size_t first = 2 * (size_t)memory->layer_hits[l];
     const uint32_t *hits = memory->entry_hits + first;
     float *azimuths = memory->entry_phi + first;
-    uint32_t entries = event->detector->layers[l].strips ? 2 * (memory->layer_hits[l + 1] - memory->layer_hits[l]) : 0;
-      FOR_EACH(i, entries)
-        azimuths[i] += (float)used[hits[i]] * INDEX_HIDDEN;
+    uint32_t entries =
+        event->detector->layers[l].strips ? 2 * (memory->layer_hits[l + 1] - memory->layer_hits[l]) : 0;
+    FOR_EACH (i, entries)
+      azimuths[i] += (float)used[hits[i]] * INDEX_HIDDEN;
   }
 }
 

@@ -102,7 +102,8 @@ RECO_FN void score_chains_of(const Event *event, int n, const Chain *chains, con
           score_of(fit, n, passages.holes[lane], passages.missed[lane] > passages.holes[lane], tracking);
       FOR_UNROLLED (k, n)
         score += min_f(square(misfits[k] * (1.0f / tracking.shape_error)), tracking.shape_cost);
-      fit.score = (fit_passes(fit, n, cuts, tracking.max_zip) & (score <= tracking.max_scores[QUALITY_LOOSE])) ? score
+      fit.score = (fit_passes(fit, n, cuts, tracking.max_zip) & (score <= tracking.max_scores[QUALITY_LOOSE]))
+                      ? score
                       : SCORE_REJECTED;
       LANE_STORE(fit_rows, lane, fit);
     }

@@ -23,38 +23,60 @@ RECO_FN Pointing pointing_from(const Detector *detector, uint32_t layer, float m
   return pointing;
 }
 
-// The window on the target layer for the track through `a` and, further out, `b`.
-RECO_FN void triplet_window(Windows *windows, size_t slot, Target target, Pointing pointing, Point a,
-                            Point b) {
-  float inverse_dr = 1.0f / max_f(b.r - a.r, 1e-3f), inverse_ab = a.inverse_r * b.inverse_r;
+// What a stub says about its track: its hits' radii, the inner one's z and azimuth, and its slopes in r.
+typedef struct {
+  float r, outer_r, z, phi;
+  float turn, cot, inverse_radii;
+  float opening; // of the wedge around the line in r-z, per cm
+  float margin;
+} Aim;
+
+// The wedge opens by the scattering at the inner hit and by the error of the two hits' slope. A displaced
+// track may be softer than it looks, and a disk measures r, not z.
+RECO_FN Aim aim_through(Point a, Point b, Pointing pointing) {
+  float inverse_dr = 1.0f / max_f(b.r - a.r, 1e-3f), inverse_radii = a.inverse_r * b.inverse_r;
   float turn = wrap_angle(b.phi - a.phi) * inverse_dr, cot = (b.z - a.z) * inverse_dr;
-
-  // z is linear in the arc r (1 + turn^2 r^2 / 6), so the slope in r falls towards the beam.
-  float r = target.is_disk ? a.r * (0.5f * (target.z_min + target.z_max)) / a.z
-                           : 0.5f * (target.r_min + target.r_max);
-  float slope = cot * (1.0f - square(turn) * (1.0f / 6.0f) * (b.r - r) * (a.r + b.r + r));
-
-  // The wedge opens by the scattering at `a` and by the error of the two hits' slope. A displaced track may
-  // be softer than it looks, and a disk measures r, not z.
   float secant2 = 1.0f + cot * cot, path = pointing.from_disk + (1.0f - pointing.from_disk) * sqrtf(secant2);
-  float scatter2 = square(pointing.scatter_per_turn * (fabsf(turn) + pointing.max_tip * inverse_ab)) * path;
+  float scatter2 =
+      square(pointing.scatter_per_turn * (fabsf(turn) + pointing.max_tip * inverse_radii)) * path;
   float error = pointing.resolution * (1.0f + pointing.from_disk * (0.5f * fabsf(cot) - 1.0f));
-  float opening = sqrtf(scatter2 * secant2 + 2.0f * square(error * inverse_dr));
-  float margin = error + 0.5f * pointing.resolution;
-  Wedge wedge = {{a.z - margin - (slope + opening) * a.r, slope + opening},
-                 {a.z + margin - (slope - opening) * a.r, slope - opening}};
-  Interval radii = wedge_radii(wedge, target, a.r);
+  Aim aim = {a.r,
+             b.r,
+             a.z,
+             a.phi,
+             turn,
+             cot,
+             inverse_radii,
+             sqrtf(scatter2 * secant2 + 2.0f * square(error * inverse_dr)),
+             error + 0.5f * pointing.resolution};
+  return aim;
+}
 
-  // An impact parameter moves the azimuth off the line through a and b by tip (a - r)(b - r) / (r a b).
-  float lever = a.r - radii.low;
-  float half_width = pointing.max_tip * lever * (b.r - radii.low) * inverse_ab / radii.low +
-                     0.5f * fabsf(turn) * (radii.high - radii.low);
-  float phi = a.phi + turn * (0.5f * (radii.low + radii.high) - a.r);
+RECO_FN void triplet_window(Windows *windows, size_t slot, Target target, float max_tip, Aim aim) {
+  // z is linear in the arc r (1 + turn^2 r^2 / 6), so the slope in r falls towards the beam.
+  float r = target.is_disk ? aim.r * (0.5f * (target.z_min + target.z_max)) / aim.z
+                           : 0.5f * (target.r_min + target.r_max);
+  float slope =
+      aim.cot * (1.0f - square(aim.turn) * (1.0f / 6.0f) * (aim.outer_r - r) * (aim.r + aim.outer_r + r));
+  Wedge wedge = {{aim.z - aim.margin - (slope + aim.opening) * aim.r, slope + aim.opening},
+                 {aim.z + aim.margin - (slope - aim.opening) * aim.r, slope - aim.opening}};
+  Interval radii = wedge_radii(wedge, target, aim.r);
+
+  // An impact parameter moves the azimuth off the line through radii a and b by tip (a - r)(b - r) / (r a b).
+  float half_width =
+      max_tip * (1.0f / radii.low) * (aim.r - radii.low) * (aim.outer_r - radii.low) * aim.inverse_radii +
+      0.5f * fabsf(aim.turn) * (radii.high - radii.low);
+  float phi = aim.phi + aim.turn * (0.5f * (radii.low + radii.high) - aim.r);
   window_set(windows, slot, target, wedge, radii, phi, min_f(half_width, target.max_dphi), true);
 }
 
+// In two loops, because one would be too long for a CPU to overlap its iterations.
 RECO_FN void triplet_windows(const Workspace *memory, Windows *windows, Target target, Pointing pointing,
                              uint32_t first_stub, uint32_t count) {
+  typedef struct {
+    LANES_ROWS(Aim, of[WORK_TILE / LANES]);
+  } Aims;
+  BLOCK_SCRATCH(Aims, aims);
   const Point *points = memory->points;
   const uint32_t *inner_hits = memory->stub_inner + first_stub, *outer_hits = memory->stub_outer + first_stub;
   FOR_GROUPS (first, count) {
@@ -65,9 +87,15 @@ RECO_FN void triplet_windows(const Workspace *memory, Windows *windows, Target t
     FOR_LANES (lane) {
       LANE_RECORD(Point, inner, inner_rows, lane);
       LANE_RECORD(Point, outer, outer_rows, lane);
-      triplet_window(windows, first + lane, target, pointing, inner, outer);
+      Aim aim = aim_through(inner, outer, pointing);
+      LANE_STORE(aims->of[first / LANES], lane, aim);
     }
   }
+  FOR_GROUPS (first, count)
+    FOR_LANES (lane) {
+      LANE_RECORD(Aim, aim, aims->of[first / LANES], lane);
+      triplet_window(windows, first + lane, target, pointing.max_tip, aim);
+    }
 }
 
 // Appends (stub, hit) for each hit on the target layer that continues a stub inwards. The stubs are the

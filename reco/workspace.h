@@ -114,39 +114,39 @@ typedef struct {
   X(Cluster, clusters, capacity.clusters)     \
   X(uint64_t, cluster_charges, capacity.clusters)
 
-#define TRACK_PHASE_ARRAYS(X)                      \
-  X(uint32_t, layer_hits, MOST_LAYERS + 1)         \
-  X(uint32_t, cell_starts, cells + 1)              \
-  X(uint64_t, keys, 2 * (size_t)capacity.clusters)         \
-  X(uint64_t, spare_keys, 2 * (size_t)capacity.clusters)   \
-  X(float, entry_r, 2 * (size_t)capacity.clusters)         \
-  X(float, entry_z, 2 * (size_t)capacity.clusters)         \
-  X(float, entry_phi, 2 * (size_t)capacity.clusters)       \
-  X(uint32_t, entry_hits, 2 * (size_t)capacity.clusters)   \
-  X(uint8_t, used, capacity.clusters)              \
-  X(uint64_t, claims, capacity.clusters)           \
-  X(uint32_t, stub_inner, capacity.pairs)          \
-  X(uint32_t, stub_outer, capacity.pairs)          \
-  X(uint32_t, found_stubs, capacity.pairs)         \
-  X(uint32_t, found_hits, capacity.pairs)          \
-  X(Chain, chains, capacity.chains)                \
-  X(uint8_t, chain_lengths, capacity.chains)       \
-  X(uint8_t, chain_layers, capacity.chains)        \
-  X(uint8_t, flags, capacity.chains)               \
-  X(Neighbours, neighbours, most_tracks(capacity)) \
-  X(uint32_t, list, capacity.chains)               \
-  X(uint32_t, sublist, capacity.chains)            \
-  X(uint32_t, winners, most_tracks(capacity))      \
-  X(Fit, fits, capacity.chains)                    \
-  X(uint32_t, candidate_tracks, capacity.chains)   \
-  X(Track, tracks, most_tracks(capacity))          \
-  X(Chain, overlaps, most_tracks(capacity))        \
-  X(Track, spare_tracks, most_tracks(capacity))    \
-  X(uint32_t, z_density, vertex_bins)              \
-  X(uint8_t, z_peaks, vertex_bins)                 \
-  X(uint32_t, vertex_list, vertex_bins)            \
-  X(VertexSums, vertex_sums, vertex_bins)          \
-  X(Vertex, vertices, vertex_bins)                 \
+#define TRACK_PHASE_ARRAYS(X)                            \
+  X(uint32_t, layer_hits, MOST_LAYERS + 1)               \
+  X(uint32_t, cell_starts, cells + 1)                    \
+  X(uint64_t, keys, 2 * (size_t)capacity.clusters)       \
+  X(uint64_t, spare_keys, 2 * (size_t)capacity.clusters) \
+  X(float, entry_r, 2 * (size_t)capacity.clusters)       \
+  X(float, entry_z, 2 * (size_t)capacity.clusters)       \
+  X(float, entry_phi, 2 * (size_t)capacity.clusters)     \
+  X(uint32_t, entry_hits, 2 * (size_t)capacity.clusters) \
+  X(uint8_t, used, capacity.clusters)                    \
+  X(uint64_t, claims, capacity.clusters)                 \
+  X(uint32_t, stub_inner, capacity.pairs)                \
+  X(uint32_t, stub_outer, capacity.pairs)                \
+  X(uint32_t, found_stubs, capacity.pairs)               \
+  X(uint32_t, found_hits, capacity.pairs)                \
+  X(Chain, chains, capacity.chains)                      \
+  X(uint8_t, chain_lengths, capacity.chains)             \
+  X(uint8_t, chain_layers, capacity.chains)              \
+  X(uint8_t, flags, capacity.chains)                     \
+  X(Neighbours, neighbours, most_tracks(capacity))       \
+  X(uint32_t, list, capacity.chains)                     \
+  X(uint32_t, sublist, capacity.chains)                  \
+  X(uint32_t, winners, most_tracks(capacity))            \
+  X(Fit, fits, capacity.chains)                          \
+  X(uint32_t, candidate_tracks, capacity.chains)         \
+  X(Track, tracks, most_tracks(capacity))                \
+  X(Chain, overlaps, most_tracks(capacity))              \
+  X(Track, spare_tracks, most_tracks(capacity))          \
+  X(uint32_t, z_density, vertex_bins)                    \
+  X(uint8_t, z_peaks, vertex_bins)                       \
+  X(uint32_t, vertex_list, vertex_bins)                  \
+  X(VertexSums, vertex_sums, vertex_bins)                \
+  X(Vertex, vertices, vertex_bins)                       \
   X(Vertex, spare_vertices, vertex_bins)
 
 // Every track has three hits that no earlier track has (clean.h).
