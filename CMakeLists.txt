@@ -21,7 +21,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(c_flags -ffp-contract=off -fno-math-errno -fno-trapping-math
   -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2)
 if(CMAKE_C_COMPILER_ID MATCHES Clang)
-  list(APPEND c_flags -Wno-bitwise-instead-of-logical -Wno-pass-failed)
+  list(APPEND c_flags -Wno-bitwise-instead-of-logical)
 endif()
 if(PIXSEED_WERROR)
   list(APPEND c_flags -Werror)

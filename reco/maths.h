@@ -11,7 +11,11 @@
 #ifndef RECO_FN
 #define RECO_FN static inline __attribute__((always_inline))
 #define RECO_LARGE_FN static __attribute__((noinline, unused)) // compiled once for all its callers
+#ifdef __clang__
+#define RECO_UNROLL // it would unroll before it knows the bounds, and take an hour
+#else
 #define RECO_UNROLL _Pragma("GCC unroll 32")
+#endif
 #endif
 
 // A loop whose bound is a constant after inlining. Unrolled, its arrays live in registers.
