@@ -57,6 +57,8 @@ char *digits_float(char *text, float value) {
   double magnitude = fabs((double)value);
   if (magnitude == 0)
     return digits_unsigned(text, 0);
+  if (!isfinite(magnitude)) // only a damaged result has such a value
+    return stpcpy(text, "nan");
   uint64_t bits;
   memcpy(&bits, &magnitude, sizeof bits);
   int exponent = ((int)(bits >> 52) - 1023) * 78913 >> 18; // floor(log10), or one less

@@ -11,7 +11,7 @@ enum { DIGITS_ROOM = 24 }; // the most that one call writes
 char *digits_unsigned(char *text, uint64_t value);
 char *digits_signed(char *text, int64_t value);
 
-// A finite value with up to nine digits, which read back as the same float.
+// Up to nine digits, which read back as the same float.
 char *digits_float(char *text, float value);
 
 #endif
