@@ -80,8 +80,11 @@ bool setting_number(const char *name, const char *text, double least, double mos
                     Error *error) {
   char *end;
   *number = strtod(text, &end);
-  if (end == text || *end || !(*number >= least && *number <= most) || (whole && *number != floor(*number)))
-    return fail(error, "%s must be a %snumber from %.15g to %.15g, not '%s'", name, whole ? "whole " : "",
-                least, most, text);
-  return true;
+  if (end != text && !*end && *number >= least && *number <= most && (!whole || *number == floor(*number)))
+    return true;
+  const char *hint = *end == ','   ? "; use a decimal point, and no separators"
+                     : *end & 0x80 ? "; it holds a character outside ASCII"
+                                   : "";
+  return fail(error, "%s must be a %snumber from %.15g to %.15g, not '%s'%s", name, whole ? "whole " : "",
+              least, most, text, hint);
 }

@@ -61,6 +61,8 @@ static const Setting detector_settings[] = {
     REAL("vertices", "min_peak", vertexing.min_peak, 0.01, 1e4),
     REAL("vertices", "max_chi2", vertexing.max_chi2, 1, 15),
     REAL("vertices", "min_tracks", vertexing.min_tracks, 0.5, 1e4),
+    REAL("vertices", "tail_share", vertexing.tail_share, 0, 0.4),
+    REAL("vertices", "tail_reach", vertexing.tail_reach, 0, 10),
 };
 
 static const Setting layer_settings[] = {

@@ -84,7 +84,8 @@ typedef struct {
 } Tracking;
 
 typedef struct {
-  float min_pt, max_score, max_error, max_tip_sigmas, bin_width, min_peak, max_chi2, min_tracks;
+  float min_pt, max_score, max_error, max_tip_sigmas, bin_width, min_peak, max_chi2, min_tracks, tail_share,
+      tail_reach;
   uint32_t bins;
 } Vertexing;
 

@@ -104,6 +104,14 @@ RECO_FN void vertex_clear_sums(const Workspace *memory, uint32_t count) {
   block_barrier(); // adding starts from zero
 }
 
+// How many tracks the tails of its neighbours may have put at a vertex.
+RECO_FN float vertex_tail_tracks(const Vertex *vertices, uint32_t v, const Vertexing *cuts) {
+  bool near_before = v > 0 && vertices[v].z - vertices[v - 1].z < cuts->tail_reach;
+  bool near_after = vertices[v + 1].z - vertices[v].z < cuts->tail_reach;
+  return cuts->tail_share *
+         ((near_before ? vertices[v - 1].tracks : 0.0f) + (near_after ? vertices[v + 1].tracks : 0.0f));
+}
+
 // Moves each vertex to the weighted mean of its tracks, and drops those with fewer than `least_tracks`.
 RECO_FN uint32_t vertex_refit(const Event *event, const uint32_t *list, uint32_t tracks, uint32_t count,
                               float least_tracks) {
@@ -131,7 +139,8 @@ RECO_FN uint32_t vertex_refit(const Event *event, const uint32_t *list, uint32_t
     Vertex vertex = {memory->vertices[v].z + fixed_sum_value(sums.moment) * variance, variance,
                      fixed_sum_value(sums.tracks)};
     memory->spare_vertices[v] = vertex;
-    memory->z_peaks[v] = vertex.tracks >= least_tracks;
+    memory->z_peaks[v] = vertex.tracks >= least_tracks + vertex_tail_tracks(memory->vertices, (uint32_t)v,
+                                                                            &event->detector->vertexing);
   }
   count = block_select(memory->z_peaks, count, memory->vertex_list);
   FOR_EACH (v, count)

@@ -34,7 +34,8 @@ TEST(floats_read_back_exactly) {
                {-2.5f, "-2.5"},
                {0x1p-10f, "0.0009765625"},
                {0x1p-20f, "9.53674316e-7"},
-               {1e10f, "1e10"}, {NAN, "nan"}};
+               {1e10f, "1e10"},
+               {NAN, "nan"}};
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
     char text[DIGITS_ROOM + 1];
     *digits_float(text, cases[i].value) = 0;
