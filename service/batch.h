@@ -5,7 +5,6 @@
 #include "service/region.h"
 #include "service/worker.h"
 
-#include <stdatomic.h>
 #include <uthash.h>
 #include <utlist.h>
 #include <uv.h>
@@ -42,7 +41,7 @@ struct Batch {
   Span input, output;
   zmq_msg_t *frames; // until they are copied
   uv_work_t copy;
-  atomic_uint references; // the loop's, and one for each frame that ZeroMQ holds
+  uint32_t frames_held; // by ZeroMQ; under that lock too
   uint32_t count, unfinished;
   uint8_t reply[320];
   Ticket tickets[];

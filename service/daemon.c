@@ -19,6 +19,7 @@ static void stop(Daemon *daemon, int status) {
 
 static void on_deadline(uv_timer_t *timer) {
   Daemon *daemon = timer->loop->data;
+  ledger_collect(daemon);
   stop(daemon, ledger_log_abandoned(&daemon->ledger) ? EX_TEMPFAIL : EX_OK);
 }
 
@@ -147,6 +148,7 @@ int daemon_run(const ServeOptions *options, EngineOptions engine, const Detector
                const Sources *sources, Error *error) {
   Daemon *daemon = allocate(1, sizeof *daemon);
   daemon->options = options;
+  pthread_mutex_init(&daemon->ledger.released_lock, NULL); // before ZeroMQ has any threads
   int status = EX_OSERR;
   if (uv_loop_init(&daemon->loop) == 0 && (daemon->zmq = zmq_ctx_new())) {
     daemon->loop.data = daemon;

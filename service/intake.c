@@ -34,7 +34,6 @@ void intake_stop(Daemon *daemon) {
 
 static void send_frame(void *socket, Batch *batch, void *bytes, size_t size, bool more) {
   zmq_msg_t frame;
-  atomic_fetch_add(&batch->references, 1);
   zmq_msg_init_data(&frame, bytes, size, ledger_release_frame, batch);
   if (TEMP_FAILURE_RETRY(zmq_msg_send(&frame, socket, more ? ZMQ_SNDMORE : 0)) < 0)
     zmq_msg_close(&frame);
@@ -60,7 +59,9 @@ static void send_reply(Daemon *daemon, Batch *batch, Pixseed__Refusal refusal, c
   if (TEMP_FAILURE_RETRY(
           zmq_send(socket, batch->producer->id, batch->producer->id_size, ZMQ_SNDMORE | ZMQ_DONTWAIT)) < 0) {
     daemon->stats.undelivered += batch->count; // the producer has gone; it still has the batch
+    ledger_close_batch(&daemon->ledger, batch);
   } else {
+    ledger_lend_frames(&daemon->ledger, batch);
     send_frame(socket, batch, batch->reply, pixseed__reply__pack(&reply, batch->reply), batch->count > 0);
     for (uint32_t i = 0; i < batch->count; i++) {
       const Ticket *ticket = &batch->tickets[i];
@@ -69,7 +70,6 @@ static void send_reply(Daemon *daemon, Batch *batch, Pixseed__Refusal refusal, c
       daemon->stats.bytes_out += ticket->output_size;
     }
   }
-  ledger_release(daemon, batch);
 }
 
 void intake_answer(Daemon *daemon, Batch *batch) {

@@ -22,7 +22,7 @@ void intake_stop(struct Daemon *daemon);
 // Takes some waiting requests; true if there may be more.
 bool intake_pump(struct Daemon *daemon);
 
-// Sends a finished batch's outcomes without copying them, and gives up the loop's reference to it.
+// Sends a finished batch's outcomes without copying them. The ledger frees it afterwards.
 void intake_answer(struct Daemon *daemon, Batch *batch);
 
 #endif

@@ -4,6 +4,7 @@
 
 enum {
   LEAST_WINDOW = 1 << 20,
+  MOST_GROWTH = 4,            // from an input to the room for its outcome
   OUTCOME_OVERHEAD = 512,     // holds any outcome without rows
   REFUSALS_CHARGE = 16 << 20, // what the refusals of a producer past its credit may add to its charge
   MOST_ABANDONED_LINES = 1000,
@@ -13,21 +14,35 @@ void ledger_start(Daemon *daemon) {
   Ledger *ledger = &daemon->ledger;
   region_start(&ledger->inputs, daemon->shared.header.inputs);
   region_start(&ledger->outputs, daemon->shared.header.outputs);
-  pthread_mutex_init(&ledger->released_lock, NULL);
   uv_async_init(&daemon->loop, &ledger->wake, NULL);
 }
 
-// The producers' windows add up to half of the queue, so that none waits for another's memory.
-uint64_t ledger_window(const Daemon *daemon) {
-  uint64_t most = (uint64_t)daemon->options->window_mb << 20;
-  uint64_t share = daemon->ledger.inputs.size / 2 / max_u32(HASH_COUNT(daemon->ledger.producers), 1);
-  return share > most ? most : share > LEAST_WINDOW ? share : LEAST_WINDOW;
+// Half of the outputs stay free for the outcomes that turn out larger than guessed.
+static uint64_t output_room(const Ledger *ledger) {
+  return ledger->outputs.used < ledger->outputs.size / 2 ? ledger->outputs.size / 2 - ledger->outputs.used
+                                                         : 0;
 }
 
-// A producer that honours its credit stays under this, although its charge falls a moment after it has a
+// The window that lets a producer fill a quarter of that room. However many producers stall, one after the
+// other, some is left for the rest.
+static uint64_t window_for_room(const Daemon *daemon) {
+  uint64_t most = (uint64_t)daemon->options->window_mb << 20,
+           share = output_room(&daemon->ledger) / 4 / MOST_GROWTH;
+  return share < most ? share : most;
+}
+
+// The windows also add up to half of the queue, so that no producer waits for another's memory.
+uint64_t ledger_window(const Daemon *daemon) {
+  uint64_t most = window_for_room(daemon),
+           share = daemon->ledger.inputs.size / 2 / max_u32(HASH_COUNT(daemon->ledger.producers), 1);
+  share = share < most ? share : most;
+  return share > LEAST_WINDOW ? share : LEAST_WINDOW;
+}
+
+// A producer that honours its credit seldom reaches this, although its charge falls a moment after it has a
 // reply, and its window may have shrunk since.
 static uint64_t most_charge(const Daemon *daemon) {
-  return 2 * ((uint64_t)daemon->options->window_mb << 20);
+  return 2 * (window_for_room(daemon) > LEAST_WINDOW ? window_for_room(daemon) : LEAST_WINDOW);
 }
 
 static Producer *find_producer(const Ledger *ledger, zmq_msg_t *routing_id) {
@@ -79,12 +94,11 @@ static Batch *open_batch(Daemon *daemon, zmq_msg_t *routing_id, uint64_t cost, s
   batch->cost = cost;
   batch->arrival_ns = clock_ns();
   batch->count = batch->unfinished = (uint32_t)count;
-  atomic_init(&batch->references, 1);
   DL_APPEND(ledger->batches, batch);
   return batch;
 }
 
-static void close_batch(Ledger *ledger, Batch *batch) {
+void ledger_close_batch(Ledger *ledger, Batch *batch) {
   region_give(&ledger->inputs, &batch->input);
   region_give(&ledger->outputs, &batch->output);
   for (uint32_t i = 0; i < batch->count; i++)
@@ -99,14 +113,15 @@ static void close_batch(Ledger *ledger, Batch *batch) {
 
 Batch *ledger_open_reply(Daemon *daemon, zmq_msg_t *routing_id) {
   const Producer *producer = find_producer(&daemon->ledger, routing_id);
-  if (producer && producer->charge > most_charge(daemon) + MOST_BATCH_COST + REFUSALS_CHARGE)
+  if (producer &&
+      producer->charge > ((uint64_t)daemon->options->window_mb << 21) + MOST_BATCH_COST + REFUSALS_CHARGE)
     return NULL;
   return open_batch(daemon, routing_id, BATCH_COST, 0);
 }
 
 // Ordinary tracks and vertices take a third of an input's size, and its hits nearly three times.
 static uint32_t likely_outcome_size(size_t input_size, uint32_t products) {
-  return OUTCOME_OVERHEAD + (uint32_t)(products & PRODUCT_HITS ? 4 * input_size : input_size);
+  return OUTCOME_OVERHEAD + (uint32_t)(products & PRODUCT_HITS ? MOST_GROWTH * input_size : input_size);
 }
 
 Batch *ledger_open_batch(Daemon *daemon, zmq_msg_t *routing_id, const Pixseed__Request *request,
@@ -115,10 +130,8 @@ Batch *ledger_open_batch(Daemon *daemon, zmq_msg_t *routing_id, const Pixseed__R
   uint64_t cost = batch_cost(inputs, request->n_event), output_size = 0;
   for (size_t i = 0; i < request->n_event; i++)
     output_size += likely_outcome_size(zmq_msg_size(&inputs[i]), request->products);
-  // Half of the outputs stay free for the outcomes that turn out larger.
   Span input, output;
-  if (ledger->outputs.used + output_size > ledger->outputs.size / 2 ||
-      !region_take(&ledger->inputs, cost, &input))
+  if (output_size > output_room(ledger) || !region_take(&ledger->inputs, cost, &input))
     return NULL;
   if (!region_take(&ledger->outputs, output_size, &output)) {
     region_give(&ledger->inputs, &input);
@@ -187,21 +200,28 @@ void ledger_finish(Daemon *daemon, Ticket *ticket, const TaskReport *report, boo
   }
 }
 
-void ledger_release(Daemon *daemon, Batch *batch) {
-  if (atomic_fetch_sub(&batch->references, 1) == 1)
-    close_batch(&daemon->ledger, batch);
+void ledger_lend_frames(Ledger *ledger, Batch *batch) {
+  pthread_mutex_lock(&ledger->released_lock);
+  batch->frames_held = 1 + batch->count;
+  pthread_mutex_unlock(&ledger->released_lock);
+}
+
+// The batch came to this thread through libzmq, where ThreadSanitizer cannot follow it.
+__attribute__((no_sanitize("thread"))) static Ledger *ledger_of(const Batch *batch) {
+  return &batch->daemon->ledger;
 }
 
 void ledger_release_frame(void *bytes, void *released) {
   (void)bytes;
   Batch *batch = released;
-  if (atomic_fetch_sub(&batch->references, 1) != 1)
-    return;
-  Ledger *ledger = &batch->daemon->ledger;
+  Ledger *ledger = ledger_of(batch);
   pthread_mutex_lock(&ledger->released_lock);
-  LL_PREPEND2(ledger->released, batch, next_released);
+  bool last = --batch->frames_held == 0;
+  if (last)
+    LL_PREPEND2(ledger->released, batch, next_released);
   pthread_mutex_unlock(&ledger->released_lock);
-  uv_async_send(&ledger->wake);
+  if (last)
+    uv_async_send(&ledger->wake);
 }
 
 void ledger_collect(Daemon *daemon) {
@@ -212,14 +232,14 @@ void ledger_collect(Daemon *daemon) {
   pthread_mutex_unlock(&ledger->released_lock);
   for (Batch *next; batch; batch = next) {
     next = batch->next_released;
-    close_batch(ledger, batch);
+    ledger_close_batch(ledger, batch);
   }
 }
 
 bool ledger_log_abandoned(const Ledger *ledger) {
   uint64_t batches = 0, events = 0;
   for (const Batch *batch = ledger->batches; batch; batch = batch->next) {
-    if (batch->count == 0 || atomic_load(&batch->references) == 0)
+    if (batch->count == 0)
       continue;
     const EventId *first = &batch->tickets[0].task.id, *last = &batch->tickets[batch->count - 1].task.id;
     if (batches++ < MOST_ABANDONED_LINES)
@@ -237,7 +257,7 @@ bool ledger_log_abandoned(const Ledger *ledger) {
 void ledger_free(Daemon *daemon) {
   Ledger *ledger = &daemon->ledger;
   while (ledger->batches)
-    close_batch(ledger, ledger->batches);
+    ledger_close_batch(ledger, ledger->batches);
   region_free(&ledger->inputs);
   region_free(&ledger->outputs);
 }

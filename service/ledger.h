@@ -44,9 +44,11 @@ void ledger_finish(struct Daemon *daemon, Ticket *ticket, const TaskReport *repo
 // Ends a ticket with an error of the daemon's own.
 void ledger_fail(struct Daemon *daemon, Ticket *ticket, Reason reason, uint64_t value, uint64_t limit);
 
-// Gives up one reference to a batch: on the loop thread, and as ZeroMQ's callback on any thread.
-void ledger_release(struct Daemon *daemon, Batch *batch);
+// A batch whose reply is sent lives until ZeroMQ has released each frame, which it does on any thread. One
+// whose reply cannot be sent is closed at once.
+void ledger_lend_frames(Ledger *ledger, Batch *batch);
 void ledger_release_frame(void *bytes, void *released);
+void ledger_close_batch(Ledger *ledger, Batch *batch);
 
 // Frees the batches that other threads have released.
 void ledger_collect(struct Daemon *daemon);

@@ -53,6 +53,16 @@ class Overload(Case):
             order = [wire.Outcome.FromString(subscriber.recv_multipart()[1]).events[0].event for _ in range(201)]
         self.assertLess(order.index(999), 70)
 
+    def test_many_stalled_producers_leave_room_for_the_rest(self) -> None:
+        daemon, events = self.serve("--reply-mb", 1024), self.simulated_events(1, 10) * 10
+        for stalled in range(1, 9):
+            producer = self.producer(daemon, rcvhwm=1, rcvbuf=4096)
+            for batch in [events] * 5 + [[MEGABYTE]] * 60:  # the first answers block the connection
+                producer.send(batch, products=HITS)
+            wait_for(lambda: sum(daemon.stats()["requests_total"].values()) == 65 * stalled)
+        self.assertGreater(daemon.stats()["reply_bytes"], 256 << 20)
+        self.assertEqual(len(self.producer(daemon).ask(events, products=HITS)), 10)
+
     def test_stalled_and_vanished_peers_harm_no_one(self) -> None:
         daemon, events = self.serve("--window-mb", 2), self.simulated_events(1, 10) * 10
         stalled, vanishing = self.producer(daemon, rcvhwm=1, rcvbuf=4096), self.producer(daemon)
