@@ -106,7 +106,7 @@ static void plan_index(Detector *detector) {
     layer->strips = (uint32_t)(PI_F / layer->max_dphi);
     layer->bins = min_u32((uint32_t)(length / INDEX_BIN_CM) + 1, INDEX_MOST_BINS);
     layer->first_cell = detector->cell_count;
-    detector->cell_count += layer->strips * layer->bins;
+    detector->cell_count += layer->strips * layer->bins + 1; // and where the last cell ends
   }
 }
 

@@ -116,7 +116,7 @@ typedef struct {
 
 #define TRACK_PHASE_ARRAYS(X)                            \
   X(uint32_t, layer_hits, MOST_LAYERS + 1)               \
-  X(uint32_t, cell_starts, cells + 1)                    \
+  X(uint32_t, cell_starts, cells)                        \
   X(uint64_t, keys, 2 * (size_t)capacity.clusters)       \
   X(uint64_t, spare_keys, 2 * (size_t)capacity.clusters) \
   X(float, entry_r, 2 * (size_t)capacity.clusters)       \

@@ -1,7 +1,5 @@
 // Each limit on an event: just under, at and over it.
-#include "cpu_fallback/stages.h"
 #include "detector/cms.h"
-#include "reco/layout.h"
 #include "tests/unit/rig.h"
 
 #include <stdlib.h>
@@ -74,17 +72,9 @@ TEST(clusters) {
 }
 
 static Summary run_with(const Rig *rig, const Buffer *raw, Capacity capacity) {
-  Workspace workspace;
-  char *memory = aligned_alloc(64, layout_workspace(&workspace, (Carver){0}, capacity, rig->detector));
-  layout_workspace(&workspace, (Carver){.base = memory}, capacity, rig->detector);
-  Event event = {.detector = rig->detector,
-                 .memory = &workspace,
-                 .input = raw->bytes,
-                 .input_bytes = (uint32_t)raw->size};
-  for (Step step = {0}; step.stage != STAGE_COUNT; step = step_after(step, rig->detector->pass_count))
-    cpu_stages_baseline[step.stage](event, step);
-  Summary summary = workspace.progress->summary;
-  free(memory);
+  Workspace *workspace = rig_run_within(rig, raw, capacity);
+  Summary summary = workspace->progress->summary;
+  free(workspace);
   return summary;
 }
 

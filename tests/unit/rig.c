@@ -1,7 +1,9 @@
 #include "tests/unit/rig.h"
 
+#include "cpu_fallback/stages.h"
 #include "detector/detector.h"
 #include "proto/outcome.h"
+#include "reco/layout.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -67,6 +69,21 @@ const Summary *rig_run(Rig *rig, const Buffer *raw) {
   Input input = {raw->bytes, raw->size, PRODUCT_ALL};
   assert_true(rig->backend->run(rig->backend, &input, 1, keep, rig, &error));
   return &rig->result.summary;
+}
+
+Workspace *rig_run_within(const Rig *rig, const Buffer *raw, Capacity capacity) {
+  Carver carver = {.end = (sizeof(Workspace) + 63) / 64 * 64};
+  Workspace *workspace =
+      aligned_alloc(64, layout_workspace(&(Workspace){0}, carver, capacity, rig->detector));
+  carver.base = (char *)workspace;
+  layout_workspace(workspace, carver, capacity, rig->detector);
+  Event event = {.detector = rig->detector,
+                 .memory = workspace,
+                 .input = raw->bytes,
+                 .input_bytes = (uint32_t)raw->size};
+  for (Step step = {0}; step.stage != STAGE_COUNT; step = step_after(step, rig->detector->pass_count))
+    cpu_stages_baseline[step.stage](event, step);
+  return workspace;
 }
 
 Buffer rig_outcome(const Rig *rig) {

@@ -3,6 +3,7 @@
 #define TESTS_RIG_H
 
 #include "cpu_fallback/cpu.h"
+#include "reco/workspace.h"
 #include "sim/sim.h"
 #include "tests/unit/check.h"
 
@@ -27,6 +28,9 @@ Buffer *rig_pack(Rig *rig);
 Buffer *rig_simulate(Rig *rig, uint32_t event, double pileup);
 
 const Summary *rig_run(Rig *rig, const Buffer *raw);
+
+// Runs the stages in a new workspace, which the caller may look into and then frees.
+Workspace *rig_run_within(const Rig *rig, const Buffer *raw, Capacity capacity);
 
 // The last result as an Outcome message, for comparing whole results. The caller frees it.
 Buffer rig_outcome(const Rig *rig);

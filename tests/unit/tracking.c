@@ -1,6 +1,8 @@
 // From hits to tracks and vertices. The figures of merit are tested through the program, in system/.
 #include "tests/unit/rig.h"
 
+#include <stdlib.h>
+
 // Sends one particle through the detector, without scattering. It leaves hits in the layers of `layers`, and
 // returns how many of those it met.
 static int shoot(Rig *rig, Particle particle, uint32_t layers) {
@@ -128,6 +130,27 @@ TEST(the_tables_agree_with_each_other) {
   rig_close(rig);
 }
 
+// A cell that reached further would hold what an earlier event left there.
+TEST(a_layers_cells_hold_each_of_its_hits_twice_and_nothing_else) {
+  Rig *rig = rig_open("");
+  Workspace *workspace = rig_run_within(rig, rig_simulate(rig, 1, 20), capacity_regular());
+  uint8_t *seen = allocate(workspace->progress->summary.hits, 1);
+  for (uint32_t l = 0; l < rig->detector->layer_count; l++) {
+    const Layer *layer = &rig->detector->layers[l];
+    const uint32_t *starts = workspace->cell_starts + layer->first_cell, cells = layer->strips * layer->bins;
+    for (uint32_t entry = starts[0]; entry < starts[cells]; entry++) {
+      assert_in_range(workspace->entry_hits[entry], workspace->layer_hits[l],
+                      workspace->layer_hits[l + 1] - 1);
+      seen[workspace->entry_hits[entry]]++;
+    }
+    for (uint32_t hit = workspace->layer_hits[l]; hit < workspace->layer_hits[l + 1]; hit++)
+      assert_int_equal(seen[hit], cells ? 2 : 0);
+  }
+  free(seen);
+  free(workspace);
+  rig_close(rig);
+}
+
 TEST(without_a_field_there_are_hits_and_no_tracks) {
   Rig *rig = rig_open("field_tesla = 0");
   const Summary *summary = rig_run(rig, rig_simulate(rig, 1, 10));
@@ -136,7 +159,8 @@ TEST(without_a_field_there_are_hits_and_no_tracks) {
   rig_close(rig);
 }
 
-RUN_TESTS(T(a_helix_comes_back_with_its_parameters_in_every_direction),
+RUN_TESTS(T(a_layers_cells_hold_each_of_its_hits_twice_and_nothing_else),
+          T(a_helix_comes_back_with_its_parameters_in_every_direction),
           T(every_subset_of_layers_may_be_empty), T(a_hole_costs_nothing_where_the_module_is_dead),
           T(tip_is_measured_from_a_tilted_beam), T(the_tables_agree_with_each_other),
           T(without_a_field_there_are_hits_and_no_tracks))
