@@ -14,8 +14,8 @@ __attribute__((format(printf, 2, 3))) void error_set(Error *error, const char *f
 // Sets the error, whose old text may be among the arguments, and is false.
 #define fail(error, ...) (error_set(error, __VA_ARGS__), false)
 
-// Zeroed memory for bookkeeping, and its resizing. They end the process if there is none: whatever an
-// input can make large is mapped with a check instead.
+// Zeroed memory, and its resizing. They end the process if there is none, so whatever a peer can make large
+// is bounded first.
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *reallocate(void *memory, size_t count, size_t size);
 

@@ -60,7 +60,7 @@ static const Flag flags[] = {
   {"timeout", "S", FLAGS_SEND, REAL, AT(timeout_seconds), "90", "give up on a daemon that owes an answer for this long", .least = 0.01, 86400},
   {"from", "ENDPOINT", FLAGS_LISTEN, TEXT, AT(from), DEFAULT_PUBLISH, "the daemon's publish socket", ANY},
   {"count", "N", FLAGS_LISTEN, WHOLE, AT(count), NULL, "stop after this many events (default: at a signal)", .least = 1, UINT32_MAX},
-  {"save", "FILE", FLAGS_LISTEN, TEXT, AT(save), NULL, "keep the results, for pixseed show", ANY},
+  {"save", "FILE", FLAGS_LISTEN, TEXT, AT(save), NULL, "keep the results in a new file, for pixseed show", ANY},
   {"key", "FILE", FLAGS_CLIENT, TEXT, AT(key), NULL, "this client's secret CURVE key", ANY},
   {"server-key", "FILE", FLAGS_CLIENT, TEXT, AT(server_key), NULL, "the daemon's public key", ANY},
 

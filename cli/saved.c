@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
 enum { SAVED_VERSION = 1, MOST_OUTCOME_BYTES = 256 << 20 };
@@ -16,6 +17,9 @@ typedef struct {
 static const Heading heading = {{'P', 'I', 'X', 'S', 'E', 'E', 'D', 'R'}, SAVED_VERSION};
 
 bool saved_create(OutputFile *file, const char *path, Error *error) {
+  struct stat status; // published results cannot be asked for again
+  if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0)
+    return fail(error, "%s exists; remove it, or save to another file", path);
   return output_open(file, path_join("", path), error) && output_write(file, &heading, sizeof heading, error);
 }
 

@@ -86,6 +86,7 @@ class Tools(Case):
             wait_for(lambda: daemon.stats()["subscriptions"])
             sent = self.tables("send", "--to", daemon.listen, raw)
             finish(listener)
+        self.assertIn("exists", run("listen", "--from", daemon.publish, "--save", saved, status=74))
         self.assert_same_tables(sent, self.tables("show", saved))
         self.assertIn("event 4: ok, ", run("show", saved))
         cut = run("show", self.write("cut", saved.read_bytes()[:-1]), status=65)
