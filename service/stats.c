@@ -19,6 +19,7 @@ static Lumisection *lumisection_of(Stats *stats, EventId id) {
   HASH_FIND(hh, stats->lumisections, &key, sizeof key, totals);
   if (totals)
     return totals;
+  // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see that deleting the head moves the head
   while (HASH_COUNT(stats->lumisections) >= KEPT_LUMISECTIONS) {
     Lumisection *oldest = stats->lumisections;
     if (is_balanced(oldest)) {
