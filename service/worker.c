@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -16,6 +17,9 @@
 
 typedef struct {
   const Shared *shared;
+  // Threads reuse the same memory in an order that only the daemon's process keeps. Counting each job's start
+  // and end makes that order one of this process too.
+  atomic_uint *steps;
   Backend *backend;
   Backend *checker; // a CPU back end beside a GPU stream, or NULL
   double checks_due;
@@ -82,6 +86,7 @@ static void *serve_channel(void *context) {
   Error error;
   for (ssize_t size;
        (size = TEMP_FAILURE_RETRY(recv(thread->fd, &thread->job, sizeof thread->job, 0))) > 0;) {
+    atomic_fetch_add(thread->steps, 1);
     size_t count = (size_t)size / sizeof(Task);
     for (size_t i = 0; i < count; i++)
       inputs[i] = task_input(thread, i);
@@ -89,6 +94,7 @@ static void *serve_channel(void *context) {
     memset(backend->stage_ns, 0, sizeof backend->stage_ns);
     if (!backend->run(backend, inputs, count, deliver, thread, &error))
       give_up(&error);
+    atomic_fetch_add(thread->steps, 1);
     memcpy(thread->report.stage_ns, backend->stage_ns, sizeof backend->stage_ns);
     if (TEMP_FAILURE_RETRY(send(thread->fd, &thread->report, job_report_size(count), MSG_NOSIGNAL)) < 0)
       break;
@@ -123,10 +129,12 @@ int worker_main(int argc, char **argv) {
     give_up(&error);
   const Detector *detector = (const Detector *)(shared.base + shared.header.detector.at);
   Gpu *gpu = device >= 0 ? open_gpu(&shared, detector, (int)device) : NULL;
+  atomic_uint steps = 0;
   Thread *threads = allocate((size_t)channels, sizeof *threads);
   for (unsigned i = 0; i < (unsigned)channels; i++) {
     Thread *thread = &threads[i];
     thread->shared = &shared;
+    thread->steps = &steps;
     thread->fd = WORKER_FIRST_CHANNEL_FD + (int)i;
     if (!(thread->backend = gpu ? gpu_stream(gpu, i) : cpu_open(detector, shared.header.engine.isa, &error)))
       give_up(&error);
