@@ -79,7 +79,6 @@ static bool measure_layers(Detector *detector, Error *error) {
       modules[m].material = layer->material;
       enclose_module(detector, &modules[m], layer);
     }
-    layer->end_module = m;
     if (layer->first_module == m)
       return fail(
           error,

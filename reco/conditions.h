@@ -49,7 +49,7 @@ typedef struct {
 } SensorAxis;
 
 typedef struct {
-  uint32_t first_module, end_module;
+  uint32_t first_module;
   uint32_t is_disk;
   uint32_t inward; // bit l: a track's next hit towards the beam may lie on layer l
   uint32_t min_charge;
