@@ -46,12 +46,19 @@ find_program(PROTOC_C protoc-c REQUIRED)
 add_custom_command(OUTPUT ${generated}/proto/pixseed.pb-c.c ${generated}/proto/pixseed.pb-c.h
   COMMAND ${PROTOC_C} --c_out=${generated} -I${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/proto/pixseed.proto
   DEPENDS proto/pixseed.proto)
-add_custom_command(OUTPUT ${generated}/cms_ini.c
-  COMMAND ${CMAKE_COMMAND} -DINPUT=${PROJECT_SOURCE_DIR}/detector/cms.ini -DNAME=cms_ini
-    -DOUTPUT=${generated}/cms_ini.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS detector/cms.ini cmake/embed.cmake)
+# Each of these files becomes a string: detector/cms.ini is cms_ini.
+file(GLOB embedded_files CONFIGURE_DEPENDS detector/*.ini service/dashboard/*)
+foreach(file IN LISTS embedded_files)
+  get_filename_component(name ${file} NAME)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  add_custom_command(OUTPUT ${generated}/${name}.c
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${file} -DNAME=${name} -DOUTPUT=${generated}/${name}.c
+      -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    DEPENDS ${file} cmake/embed.cmake)
+  list(APPEND embedded_sources ${generated}/${name}.c)
+endforeach()
 file(GLOB product_files CONFIGURE_DEPENDS
-  base/* cli/* client/*.[ch] cpu_fallback/* detector/* gpu/* proto/* reco/* service/* sim/*)
+  base/* cli/* client/*.[ch] cpu_fallback/* detector/* gpu/* proto/* reco/* service/*.[ch] sim/*)
 list(JOIN product_files "," product_list)
 add_custom_command(OUTPUT ${generated}/version.c
   COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} -DOUTPUT=${generated}/version.c -DSOURCES=${product_list}
@@ -75,7 +82,7 @@ endforeach()
 file(GLOB core_sources CONFIGURE_DEPENDS base/*.c cli/*.c client/*.c detector/*.c proto/*.c service/*.c sim/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/cli/main.c$")
 add_library(core STATIC ${core_sources} cpu_fallback/cpu.c ${stage_objects}
-  ${generated}/proto/pixseed.pb-c.c ${generated}/cms_ini.c ${generated}/version.c)
+  ${generated}/proto/pixseed.pb-c.c ${embedded_sources} ${generated}/version.c)
 target_link_libraries(core PUBLIC PkgConfig::libraries ${CSV_LIBRARY} Threads::Threads m)
 
 if(PIXSEED_CUDA)

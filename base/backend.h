@@ -18,6 +18,8 @@ typedef struct {
   const uint8_t *bytes;
   uint64_t size;
   uint32_t products;
+  Format format;
+  const Detector *detector; // NULL for the one that the back end was opened with
 } Input;
 
 static inline Result result_error(Reason reason, uint64_t value, uint64_t limit, uint32_t products) {
@@ -33,6 +35,7 @@ typedef struct Backend {
   bool (*run)(struct Backend *backend, const Input *inputs, size_t count, Deliver deliver, void *context,
               Error *error);
   void (*close)(struct Backend *backend);
+  const Detector *detector;       // that it was opened with
   uint32_t best_batch;            // how many ordinary events keep it busy
   uint64_t stage_ns[STAGE_COUNT]; // rises with every run
 } Backend;

@@ -18,9 +18,10 @@ const char *csv_name(size_t index) {
 
 void csv_header(size_t index, Buffer *text) {
   buffer_print(text, "event%s",
-               index == 0
-                   ? ",status,hits,tracks,vertices,reason,stage,value,limit,run,lumisection,fragments,pixels"
-                   : "");
+               index == 0 ? ",status,hits,tracks,vertices,reason,stage,value,limit,run,lumisection,fragments,"
+                            "pixels,conditions,"
+                            "orbit,bunch_crossing"
+                          : "");
   for (size_t c = 0; index > 0 && c < file_tables[index]->column_count; c++) {
     const Column *column = &file_tables[index]->columns[c];
     buffer_print(text, ",%s", lists_hits(column) ? "hits" : column->name);
@@ -36,7 +37,7 @@ static void table_rows_text(Buffer *buffer, const Table *table, EventId id, cons
     size_t listed = table == &result_tables[TABLE_tracks] ? result->tables.tracks.hit_count[row] : 0;
     char *start =
         (char *)buffer_reserve(buffer, (table->column_count + listed + 2) * DIGITS_ROOM + ROOM_FOR_NAME);
-    char *text = digits_unsigned(start, id.event);
+    char *text = digits_unsigned(start, id.event + result->frame.index);
     for (const Column *column = table->columns; column < table->columns + table->column_count; column++) {
       uint32_t bits = column_bits(column, result, row);
       *text++ = ',';
@@ -58,10 +59,11 @@ static void table_rows_text(Buffer *buffer, const Table *table, EventId id, cons
 
 void csv_rows(Buffer texts[CSV_FILES], EventId id, const Result *result) {
   const Summary *summary = &result->summary;
-  buffer_print(&texts[0], "%lu,%s,%u,%u,%u,%s,%s,%lu,%lu,%u,%u,%u,%u\n", id.event,
-               status_name(summary->status), summary->hits, summary->tracks, summary->vertices,
-               reason_name(summary->reason), reason_stage(summary->reason), summary->value, summary->limit,
-               id.run, id.lumisection, summary->fragments, summary->pixels);
+  buffer_print(&texts[0], "%lu,%s,%u,%u,%u,%s,%s,%lu,%lu,%u,%u,%u,%u,%016lx,%u,%u\n",
+               id.event + result->frame.index, status_name(summary->status), summary->hits, summary->tracks,
+               summary->vertices, reason_name(summary->reason), reason_stage(summary->reason), summary->value,
+               summary->limit, id.run, id.lumisection, summary->fragments, summary->pixels,
+               result->conditions, result->frame.orbit, result->frame.bunch_crossing);
   for (size_t index = 1; index < CSV_FILES; index++)
     table_rows_text(&texts[index], file_tables[index], id, result);
 }

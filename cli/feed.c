@@ -10,7 +10,8 @@ static bool split_events(const Buffer *file, const char *path, uint32_t products
                          Error *error) {
   for (size_t at = 0; at < file->size;) {
     size_t left = file->size - at;
-    Input input = {file->bytes + at, cms_walk(file->bytes + at, left, NULL, NULL).bytes, products};
+    Input input = {file->bytes + at, cms_walk(file->bytes + at, left, NULL, NULL).bytes,
+                   .products = products};
     if (input.size > left && at == 0)
       return fail(error,
                   "%s: not a CMS raw.bin, or cut short: its first event needs %lu bytes, and it has %zu",

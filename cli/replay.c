@@ -50,7 +50,8 @@ static bool run_record(Replay *replay, const Pixseed__FailedEvent *failed, const
     fprintf(stderr, "pixseed: event %lu failed with %s in %s build\n", replay->id.event,
             reason_name(replay->before.reason),
             strcmp(failed->build, pixseed_build) == 0 ? "this" : "another");
-    Input input = {failed->input.data, failed->input.len, report_products(replay->page.report->options)};
+    Input input = {failed->input.data, failed->input.len,
+                   .products = report_products(replay->page.report->options)};
     backend->run(backend, &input, 1, deliver, replay, error);
     backend->close(backend);
     fprintf(stderr, "pixseed: %s\n",

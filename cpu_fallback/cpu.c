@@ -59,7 +59,8 @@ static Result reconstruct_in(Cpu *cpu, const Workspace *workspace, Input input) 
   Event event = {.detector = cpu->detector,
                  .memory = workspace,
                  .input = input.bytes,
-                 .input_bytes = (uint32_t)input.size};
+                 .input_bytes = (uint32_t)input.size,
+                 .format = input.format};
   uint64_t before = clock_ns();
   for (Step step = {0}; step.stage != STAGE_COUNT; step = step_after(step, cpu->detector->pass_count)) {
     cpu->stages[step.stage](event, step);
@@ -67,7 +68,8 @@ static Result reconstruct_in(Cpu *cpu, const Workspace *workspace, Input input) 
     cpu->backend.stage_ns[step.stage] += after - before;
     before = after;
   }
-  return (Result){workspace->progress->summary, input.products, workspace->tables};
+  return (Result){workspace->progress->summary, input.products, workspace->tables,
+                  .conditions = cpu->detector->id};
 }
 
 static Result reconstruct(Cpu *cpu, Input input) {
@@ -108,10 +110,10 @@ Backend *cpu_open(const Detector *detector, Isa isa, Error *error) {
   if (!isa_resolve(&isa, error))
     return NULL;
   Cpu *cpu = allocate(1, sizeof *cpu);
-  *cpu = (Cpu){.backend = {.run = cpu_run, .close = cpu_close, .best_batch = 2},
+  *cpu = (Cpu){.backend = {.run = cpu_run, .close = cpu_close, .detector = detector, .best_batch = 2},
                .detector = detector,
                .stages = builds[isa]};
-  if (!map_workspace(&cpu->regular, capacity_regular(), detector)) {
+  if (!map_workspace(&cpu->regular, capacity_regular(detector), detector)) {
     error_set(error, "no memory for a workspace of %zu bytes", cpu->regular.bytes);
     free(cpu);
     return NULL;

@@ -126,6 +126,8 @@ static bool finish(Detector *detector, Error *error) {
 Detector *detector_load(const char *settings, const char *conditions, Sources *sources, Error *error) {
   Sources read = {0};
   Detector *detector = cms_allocate();
+  detector->usual_pixels = 192 << 10;
+  detector->usual_clusters = 48 << 10;
   bool ok = settings_load(detector, settings, error);
   settings_print(detector, sources_add(&read, SOURCES_SETTINGS));
   if (ok && conditions)
@@ -134,6 +136,7 @@ Detector *detector_load(const char *settings, const char *conditions, Sources *s
     cms_make_ideal(detector);
   ok = ok &&
        (finish(detector, error) || fail(error, "%s: %s", conditions ? conditions : settings, error->text));
+  detector->id = sources_id(&read);
   if (ok && sources)
     *sources = read;
   else

@@ -18,6 +18,7 @@ typedef struct {
   Launch launch;
   uint32_t slots;
   size_t raw_room;
+  uint64_t conditions;
   void *memory, *pinned;
   LaunchInput *inputs; // pinned
 } Bench;
@@ -79,6 +80,7 @@ static bool bench_open(Bench *bench, const Gpu *gpu, Capacity capacity, const De
             outputs_bytes + inputs_bytes + 4 * (size_t)bench->launch.word_room, error)))
     return false;
   bench->launch.detector = gpu->detector;
+  bench->conditions = detector->id;
   bench->launch.outputs = bench->pinned;
   bench->inputs = (LaunchInput *)((char *)bench->pinned + outputs_bytes);
   bench->launch.words = (uint32_t *)((char *)bench->inputs + inputs_bytes);
@@ -106,7 +108,7 @@ static bool bench_run(Bench *bench, const Gpu *gpu, const Input *inputs, uint32_
                       Error *error) {
   uint64_t at = 0;
   for (uint32_t i = 0, first = 0; i < count; i++) {
-    bench->inputs[i] = (LaunchInput){at, (uint32_t)inputs[i].size, inputs[i].products};
+    bench->inputs[i] = (LaunchInput){at, (uint32_t)inputs[i].size, inputs[i].products, inputs[i].format};
     at += inputs[i].size;
     if (i + 1 < count && inputs[i + 1].bytes == inputs[i].bytes + inputs[i].size)
       continue;
@@ -131,7 +133,9 @@ static bool bench_run(Bench *bench, const Gpu *gpu, const Input *inputs, uint32_
   }
 
 static Result bench_result(const Bench *bench, uint32_t slot) {
-  Result result = {.summary = bench->launch.outputs[slot].summary, .products = bench->inputs[slot].products};
+  Result result = {.summary = bench->launch.outputs[slot].summary,
+                   .products = bench->inputs[slot].products,
+                   .conditions = bench->conditions};
   uint32_t *words = bench->launch.words + bench->launch.outputs[slot].first_word;
   RESULT_TABLES(VIEW_TABLE)
   return result;
@@ -213,7 +217,7 @@ static Bench regular_bench(uint32_t slots) {
 static bool plan_slots(Gpu *gpu, const Detector *detector, GpuOptions options, uint32_t *slots,
                        Error *error) {
   Bench one = regular_bench(1);
-  size_t slot_bytes = bench_layout(&one, capacity_regular(), detector, NULL);
+  size_t slot_bytes = bench_layout(&one, capacity_regular(detector), detector, NULL);
   size_t fixed = detector->bytes + bench_layout(&gpu->large, capacity_large(), detector, NULL);
   size_t allowed = (size_t)((double)gpu->info.free_bytes * options.memory_share),
          least = fixed + options.streams * slot_bytes;
@@ -239,11 +243,13 @@ static bool reserve(Gpu *gpu, const Detector *detector, GpuOptions options, Erro
   device_upload(gpu->large.stream, gpu->detector, detector, detector->bytes);
   // An empty event shows that the device works, and makes it load the kernels now.
   uint64_t unused[STAGE_COUNT] = {0};
-  bool ok = bench_run(&gpu->large, gpu, &(Input){(const uint8_t[4]){0}, 4, 0}, 1, unused, error);
+  bool ok = bench_run(&gpu->large, gpu, &(Input){.format = FORMAT_PIXELS}, 1, unused, error);
   for (unsigned i = 0; ok && i < options.streams; i++) {
     gpu->streams[i] =
-        (Stream){{.run = stream_run, .close = stream_close, .best_batch = slots}, gpu, regular_bench(slots)};
-    ok = bench_open(&gpu->streams[i].bench, gpu, capacity_regular(), detector, error);
+        (Stream){{.run = stream_run, .close = stream_close, .detector = detector, .best_batch = slots},
+                 gpu,
+                 regular_bench(slots)};
+    ok = bench_open(&gpu->streams[i].bench, gpu, capacity_regular(detector), detector, error);
   }
   return ok;
 }

@@ -52,6 +52,7 @@ RECO_FN void kernel_body(Stage stage, const Launch *launch, Step step) {
     event.memory = &launch->workspaces[index];
     event.input = launch->raw + launch->inputs[index].at;
     event.input_bytes = launch->inputs[index].size;
+    event.format = launch->inputs[index].format;
     if (stage_enter(&event, step)) {
       STAGES(KERNEL_CASE)
     }

@@ -7,7 +7,7 @@
 
 typedef struct {
   uint64_t at; // in the batch's raw bytes
-  uint32_t size, products;
+  uint32_t size, products, format;
 } LaunchInput;
 
 typedef struct {

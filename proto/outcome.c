@@ -38,7 +38,11 @@ const char *reason_stage(uint32_t reason) {
 size_t outcome_encode(EventId id, const Result *result, uint8_t *bytes, size_t room) {
   const Summary *summary = &result->summary;
   Pixseed__Event event = PIXSEED__EVENT__INIT, *events = &event;
-  event.event = id.event;
+  event.event = id.event + result->frame.index;
+  event.conditions = result->conditions;
+  event.frame = result->frame.index;
+  event.orbit = result->frame.orbit;
+  event.bunch_crossing = result->frame.bunch_crossing;
   event.run = id.run;
   event.lumisection = id.lumisection;
   event.status = (Pixseed__Status)summary->status;
@@ -84,6 +88,17 @@ static bool track_hits_resolve(const Result *result) {
     whole &= (table_products) != 0;                        \
   }
 
+// Results that were stored without the vertices' x and y have them on the beam.
+static bool supply_vertex_positions(Pixseed__Vertices *vertices, Arena *arena) {
+  if (!vertices || vertices->n_x || vertices->n_y)
+    return true;
+  if (!(vertices->x = vertices->y = arena_take(arena, vertices->n_z * sizeof(float))))
+    return false;
+  memset(vertices->x, 0, vertices->n_z * sizeof(float));
+  vertices->n_x = vertices->n_y = vertices->n_z;
+  return true;
+}
+
 static bool view_event(const Pixseed__Event *event, Result *result) {
   *result = (Result){.summary = {.status = event->status,
                                  .reason = event->reason,
@@ -91,13 +106,16 @@ static bool view_event(const Pixseed__Event *event, Result *result) {
                                  .limit = event->limit,
                                  .fragments = event->fragments,
                                  .pixels = event->pixels},
-                     .products = PRODUCT_ALL};
+                     .products = PRODUCT_ALL,
+                     .frame = {event->frame, 0, event->orbit, event->bunch_crossing},
+                     .conditions = event->conditions};
   bool whole = result->summary.status >= STATUS_OK && result->summary.status <= STATUS_ERROR;
   RESULT_TABLES(DECODE_TABLE)
   return whole && (!(result->products & PRODUCT_TRACKS) || track_hits_resolve(result));
 }
 
-static bool pass_events(const Pixseed__Outcome *outcome, EventHandler handler, void *context, Error *error) {
+static bool pass_events(const Pixseed__Outcome *outcome, Arena *arena, EventHandler handler, void *context,
+                        Error *error) {
   if (!outcome || outcome->version == 0)
     return fail(error, "a result is not an Outcome message");
   if (outcome->version != WIRE_VERSION)
@@ -106,9 +124,10 @@ static bool pass_events(const Pixseed__Outcome *outcome, EventHandler handler, v
   for (size_t i = 0; i < outcome->n_events; i++) {
     const Pixseed__Event *event = outcome->events[i];
     Result result;
-    if (!view_event(event, &result))
+    if (!supply_vertex_positions(event->vertices, arena) || !view_event(event, &result))
       return fail(error, "the tables of event %lu do not agree with each other", event->event);
-    handler(context, (EventId){event->event, event->run, event->lumisection}, &result);
+    result.frame.to_come = (uint32_t)(outcome->n_events - 1 - i);
+    handler(context, (EventId){event->event - event->frame, event->run, event->lumisection}, &result);
   }
   return true;
 }
@@ -117,8 +136,8 @@ bool outcome_decode(const uint8_t *bytes, size_t size, EventHandler handler, voi
   size_t room = 8 * size + 4096; // empty tables grow the most; what is not used is never touched
   void *memory = reallocate(NULL, room, 1);
   Arena arena;
-  bool ok = pass_events(pixseed__outcome__unpack(arena_start(&arena, memory, room), size, bytes), handler,
-                        context, error);
+  bool ok = pass_events(pixseed__outcome__unpack(arena_start(&arena, memory, room), size, bytes), &arena,
+                        handler, context, error);
   free(memory);
   return ok;
 }

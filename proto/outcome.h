@@ -17,10 +17,11 @@ const char *status_name(uint32_t status);
 const char *reason_name(uint32_t reason);
 const char *reason_stage(uint32_t reason);
 
-// Returns the outcome's size, and writes it if that is within `room`.
+// Returns the size of an Outcome of one event, and writes it if that is within `room`. Those of one input's
+// events, end to end, are the input's Outcome.
 size_t outcome_encode(EventId id, const Result *result, uint8_t *bytes, size_t room);
 
-// The result is valid until the call returns.
+// The id is the input's. The result is valid until the call returns.
 typedef void (*EventHandler)(void *context, EventId id, const Result *result);
 
 // Checks an outcome, and passes on each of its events.

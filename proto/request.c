@@ -26,7 +26,7 @@ Pixseed__Refusal request_read(RequestReader *reader, const uint8_t *bytes, size_
     return REFUSE(MALFORMED, "run and lumisection need one entry for each event, or none");
   if (request->products > PRODUCT_ALL)
     return REFUSE(MALFORMED, "products is %u; the most is %d", request->products, PRODUCT_ALL);
-  if (request->format != PIXSEED__FORMAT__CMS_RAW)
+  if ((uint32_t)request->format > PIXSEED__FORMAT__ITS_RAW)
     return REFUSE(MALFORMED, "format %d is unknown", (int)request->format);
   return PIXSEED__REFUSAL__ACCEPTED;
 }

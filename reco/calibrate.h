@@ -29,7 +29,7 @@ RECO_FN Response calibration_response(CmsCalibration calibration, uint32_t codes
 RECO_FN uint32_t calibrate(Response response, uint32_t adc) {
   float electrons =
       ((float)(int32_t)adc - response.pedestal) * response.gain * response.factor + response.offset;
-  return (uint32_t)(int32_t)clamp_f(electrons, 100.0f, (float)PIXEL_MOST_CHARGE);
+  return (uint32_t)(int32_t)clamp_f(electrons, 100.0f, 65535.0f);
 }
 
 #endif

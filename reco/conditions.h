@@ -128,9 +128,19 @@ typedef struct {
   uint32_t chips[CMS_FEDS * CMS_LINKS * CMS_LINK_CHIPS];
 } CmsReadout;
 
+typedef enum {
+  READOUT_CMS,
+  READOUT_ITS,
+  READOUT_NONE
+} Readout; // whose raw data it takes, besides pixel lists
+
 typedef struct {
-  uint64_t bytes;                // of the whole block
-  uint64_t modules_at, gains_at; // where the tables start in it
+  uint64_t id;                             // a checksum of what it was built from
+  uint64_t bytes;                          // of the whole block
+  uint64_t modules_at, gains_at, noise_at; // where the tables start in it
+  uint32_t readout;
+  uint32_t noisy_pixels;
+  uint32_t usual_pixels, usual_clusters; // what the regular workspace holds
   uint32_t module_count, layer_count, seed_pair_count, pass_count, cell_count;
   uint32_t row_bits, column_bits, module_bits; // of a pixel's key (pixel.h)
   float beam[3], beam_slopes[2];               // the spot; and dx/dz and dy/dz of the line through it
@@ -153,6 +163,11 @@ RECO_FN const Module *detector_modules(const Detector *detector) {
 // One word for each column of each module: the gain and pedestal codes of its lower and its upper half.
 RECO_FN const uint32_t *detector_gains(const Detector *detector) {
   return (const uint32_t *)((const char *)detector + detector->gains_at);
+}
+
+// The items (pixel.h) of the masked pixels, with no charge, rising.
+RECO_FN const uint64_t *detector_noise(const Detector *detector) {
+  return (const uint64_t *)((const char *)detector + detector->noise_at);
 }
 
 RECO_FN uint32_t cms_chip_slot(uint32_t fed_index, uint32_t link, uint32_t chip) {

@@ -31,7 +31,7 @@ static inline Summary layout_most_rows(Capacity capacity, const Detector *detect
   Summary rows = {
       .hits = capacity.clusters, .tracks = most_tracks(capacity), .vertices = detector->vertexing.bins};
   rows.track_hits = MOST_TRACK_HITS * rows.tracks;
-  rows.notes = min_u32(capacity.words, REASON_REPEATED_PIXEL * CMS_FEDS * CMS_LINKS + detector->module_count);
+  rows.notes = min_u32(capacity.words, MOST_NOTES);
   return rows;
 }
 

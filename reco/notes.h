@@ -13,7 +13,23 @@ RECO_FN int32_t note_link_module(const Detector *detector, uint32_t place) {
   return module;
 }
 
-// Equal notes become one row with a count, in the order of reason and place.
+// Fills a row's fed, link and module.
+RECO_FN void note_locate(const Detector *detector, Notes notes, size_t row, uint32_t reason, uint32_t place) {
+  notes.fed[row] = notes.link[row] = notes.module[row] = -1;
+  if (place < PLACE_CMS_LINK) {
+    notes.module[row] = (int32_t)place;
+  } else if (place < PLACE_NOWHERE) {
+    place -= PLACE_CMS_LINK;
+    notes.fed[row] = (int32_t)(CMS_FIRST_FED + place / CMS_LINKS);
+    if (reason < REASON_FRAGMENT_TOO_SHORT || reason > REASON_FRAGMENT_ENDLESS) {
+      notes.link[row] = (int32_t)(place % CMS_LINKS);
+      notes.module[row] = note_link_module(detector, place);
+    }
+  }
+}
+
+// Equal notes become one row with a count, in the order of reason and place. The first that is not harmless
+// degrades the event.
 RECO_FN void notes_collect(Event *event, uint64_t *items, uint64_t *spare, uint32_t count) {
   const Workspace *memory = event->memory;
   Notes notes = memory->tables.notes;
@@ -21,25 +37,21 @@ RECO_FN void notes_collect(Event *event, uint64_t *items, uint64_t *spare, uint3
   items = block_sort(items, spare, count, 0, PIXEL_KEY_SHIFT);
   FOR_EACH (i, count)
     memory->pixel_flags[i] = (items[i] & payload_mask) != 0 && (i == 0 || items[i] != items[i - 1]);
-  uint32_t rows = block_select(memory->pixel_flags, count, memory->pixel_list), harmless = 0;
+  uint32_t rows = block_select(memory->pixel_flags, count, memory->pixel_list);
+  if (!event_within(event, REASON_TOO_MANY_WORDS, rows, MOST_NOTES))
+    return;
   FOR_EACH (row, rows) {
     uint32_t first = memory->pixel_list[row], payload = (uint32_t)items[first] & payload_mask;
-    uint32_t reason = payload >> NOTE_PLACE_BITS, place = payload & ((1U << NOTE_PLACE_BITS) - 1);
-    bool on_fed = reason != REASON_REPEATED_PIXEL;
-    bool on_link = on_fed && (reason < REASON_FRAGMENT_TOO_SHORT || reason > REASON_FRAGMENT_ENDLESS);
-    notes.reason[row] = reason;
-    notes.fed[row] = on_fed ? (int32_t)(CMS_FIRST_FED + place / CMS_LINKS) : -1;
-    notes.link[row] = on_link ? (int32_t)(place % CMS_LINKS) : -1;
-    notes.module[row] = on_link ? note_link_module(event->detector, place) : on_fed ? -1 : (int32_t)place;
+    notes.reason[row] = payload >> NOTE_PLACE_BITS;
+    note_locate(event->detector, notes, row, notes.reason[row], payload & ((1U << NOTE_PLACE_BITS) - 1));
     notes.count[row] = (row + 1 < rows ? memory->pixel_list[row + 1] : count) - first;
-    harmless += reason < REASON_FRAGMENT_TOO_SHORT;
+    memory->pixel_flags[row] = !reason_is_harmless(notes.reason[row]);
   }
-  harmless = block_sum(harmless);
   Summary *summary = &event->progress.summary;
   summary->notes = rows;
-  if (harmless < rows) {
+  if (block_select(memory->pixel_flags, rows, memory->pixel_list) != 0) {
     summary->status = STATUS_DEGRADED;
-    summary->reason = notes.reason[harmless];
+    summary->reason = notes.reason[memory->pixel_list[0]];
   }
 }
 

@@ -6,7 +6,14 @@
 
 #include "reco/workspace.h"
 
-enum { PIXEL_KEY_SHIFT = 24, NOTE_PLACE_BITS = 19, PIXEL_MOST_CHARGE = 65535 };
+enum { PIXEL_KEY_SHIFT = 24, NOTE_PLACE_BITS = 18, PIXEL_MOST_CHARGE = (1 << PIXEL_KEY_SHIFT) - 1 };
+
+// A note's place is a module's number; or one of these, plus what the comment says.
+enum {
+  PLACE_CMS_LINK = MOST_MODULES, // a FED's index x CMS_LINKS + link
+  PLACE_NOWHERE = PLACE_CMS_LINK + CMS_FEDS * CMS_LINKS,
+  PLACE_ITS_LANE = 1 << 17,
+};
 
 RECO_FN uint32_t pixel_key_bits(const Detector *detector) {
   return detector->module_bits + detector->column_bits + detector->row_bits;
@@ -20,7 +27,13 @@ RECO_FN uint32_t pixel_module(const Detector *detector, uint64_t item) {
   return (uint32_t)(item >> (detector->column_bits + detector->row_bits + PIXEL_KEY_SHIFT));
 }
 
-// The place is a module for a repeated pixel, and otherwise a FED's index x CMS_LINKS + link.
+RECO_FN uint64_t pixel_item(const Detector *detector, uint32_t module, uint32_t row, uint32_t column,
+                            uint32_t charge) {
+  return (((uint64_t)module << detector->column_bits | column) << detector->row_bits | row)
+             << PIXEL_KEY_SHIFT |
+         charge;
+}
+
 RECO_FN uint32_t note_payload(uint32_t reason, uint32_t place) {
   return reason << NOTE_PLACE_BITS | place;
 }
@@ -34,6 +47,12 @@ RECO_FN uint32_t items_lower_bound(const uint64_t *items, uint32_t begin, uint32
     end = less ? end : middle;
   }
   return begin;
+}
+
+RECO_FN bool pixel_is_noisy(const Detector *detector, uint64_t item) {
+  const uint64_t *noise = detector_noise(detector), key = item >> PIXEL_KEY_SHIFT << PIXEL_KEY_SHIFT;
+  uint32_t found = items_lower_bound(noise, 0, detector->noisy_pixels, key);
+  return found < detector->noisy_pixels && noise[found] == key;
 }
 
 #endif

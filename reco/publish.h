@@ -88,6 +88,8 @@ RECO_FN void publish_vertices(Event *event) {
     uint32_t v = (uint32_t)order[row];
     row_of[v] = row < kept ? (uint32_t)row : NONE;
     rows.z[row] = memory->vertices[v].z;
+    rows.x[row] = event->detector->beam_slopes[0] * rows.z[row];
+    rows.y[row] = event->detector->beam_slopes[1] * rows.z[row];
     rows.var_z[row] = memory->vertices[v].variance;
     rows.ndof[row] = (uint32_t)sums[v].tracks - 1;
     rows.sum_pt2[row] = fixed_sum_value(sums[v].weight);

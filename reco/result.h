@@ -3,42 +3,21 @@
 #ifndef RECO_RESULT_H
 #define RECO_RESULT_H
 
-#include "reco/maths.h"
+#include "reco/reasons.h"
 
-typedef enum { STATUS_OK = 1, STATUS_DEGRADED, STATUS_ERROR } Status;
+// What an input's bytes are. The first three are the wire's Format.
+typedef enum {
+  FORMAT_CMS_RAW,
+  FORMAT_PIXELS,  // PixelRecords
+  FORMAT_ITS_RAW, // a time frame; frames_run turns it into inputs of FORMAT_ITEMS
+  FORMAT_ITEMS,   // pixels and notes as pixel.h has them
+} Format;
 
-// X(constant, name, the status that it causes, stage). The position is the number on the wire, from 1.
-#define REASONS(X)                                            \
-  X(DEAD_CHANNEL, dead_channel, OK, unpack)                   \
-  X(FIFO_NEARLY_FULL, fifo_nearly_full, OK, unpack)           \
-  X(LINK_TIMEOUT, link_timeout, OK, unpack)                   \
-  X(BAD_MODULE_TRAILER, bad_module_trailer, OK, unpack)       \
-  X(EVENT_NUMBER_MISMATCH, event_number_mismatch, OK, unpack) \
-  X(MODULE_OVERFLOW, module_overflow, OK, unpack)             \
-  X(FRAGMENT_TOO_SHORT, fragment_too_short, DEGRADED, unpack) \
-  X(FRAGMENT_MARKER, fragment_marker, DEGRADED, unpack)       \
-  X(FRAGMENT_ID, fragment_id, DEGRADED, unpack)               \
-  X(FRAGMENT_LENGTH, fragment_length, DEGRADED, unpack)       \
-  X(FRAGMENT_CRC, fragment_crc, DEGRADED, unpack)             \
-  X(FRAGMENT_ENDLESS, fragment_endless, DEGRADED, unpack)     \
-  X(NO_SUCH_LINK, no_such_link, DEGRADED, unpack)             \
-  X(NO_SUCH_CHIP, no_such_chip, DEGRADED, unpack)             \
-  X(NO_SUCH_PIXEL, no_such_pixel, DEGRADED, unpack)           \
-  X(REPEATED_PIXEL, repeated_pixel, DEGRADED, cluster)        \
-  X(BAD_FRAMING, bad_framing, ERROR, unpack)                  \
-  X(TOO_MANY_FRAGMENTS, too_many_fragments, ERROR, unpack)    \
-  X(TOO_MANY_WORDS, too_many_words, ERROR, unpack)            \
-  X(TOO_MANY_CLUSTERS, too_many_clusters, ERROR, cluster)     \
-  X(TOO_MANY_PAIRS, too_many_pairs, ERROR, seed)              \
-  X(TOO_MANY_CHAINS, too_many_chains, ERROR, seed)            \
-  X(TOO_MUCH_WORK, too_much_work, ERROR, seed)                \
-  X(INPUT_TOO_LARGE, input_too_large, ERROR, intake)          \
-  X(OUT_OF_MEMORY, out_of_memory, ERROR, worker)              \
-  X(WORKER_FAULT, worker_fault, ERROR, worker)                \
-  X(WORKER_STALL, worker_stall, ERROR, worker)
-
-#define REASON_CONSTANT(constant, name, status, stage) REASON_##constant,
-typedef enum { REASON_NONE, REASONS(REASON_CONSTANT) REASON_COUNT } Reason;
+typedef struct {
+  uint32_t module;
+  uint16_t row, column;
+  uint32_t charge;
+} PixelRecord;
 
 // X(table, type, name)
 #define HIT_COLUMNS(X)      \
@@ -82,7 +61,9 @@ typedef enum { REASON_NONE, REASONS(REASON_CONSTANT) REASON_COUNT } Reason;
   X(vertices, float, z)       \
   X(vertices, uint32_t, ndof) \
   X(vertices, float, sum_pt2) \
-  X(vertices, float, var_z)
+  X(vertices, float, var_z)   \
+  X(vertices, float, x)       \
+  X(vertices, float, y)
 
 #define NOTE_COLUMNS(X)      \
   X(notes, uint32_t, reason) \
@@ -125,11 +106,20 @@ typedef struct {
   RESULT_TABLES(TABLE_ROWS)   // rows, whether or not the table was asked for
 } Summary;
 
+// An input's place in a time frame. All zeros for an input that is one event.
+typedef struct {
+  uint32_t index;   // the event's number is its input's plus this
+  uint32_t to_come; // how many more events the input gives
+  uint32_t orbit, bunch_crossing;
+} Frame;
+
 // A view: whoever made it owns the columns. Those of a table outside `products` must not be read.
 typedef struct {
   Summary summary;
   uint32_t products;
   Tables tables;
+  Frame frame;
+  uint64_t conditions; // the Detector's id; 0 if the event was not reconstructed
 } Result;
 
 RECO_FN Summary summary_error(Reason reason, uint64_t value, uint64_t limit) {

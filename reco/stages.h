@@ -10,10 +10,16 @@
 #include "reco/publish.h"
 #include "reco/schedule.h"
 #include "reco/unpack_cms.h"
+#include "reco/unpack_pixels.h"
 
 RECO_FN void stage_unpack(Event *event, Step step) {
   (void)step;
-  event->progress.items = cms_unpack(event);
+  if (event->format != FORMAT_CMS_RAW)
+    event->progress.items = pixels_unpack(event);
+  else if (event->detector->readout == READOUT_CMS)
+    event->progress.items = cms_unpack(event);
+  else
+    event->progress.summary = summary_error(REASON_WRONG_FORMAT, event->format, 0);
 }
 
 RECO_FN void stage_cluster(Event *event, Step step) {

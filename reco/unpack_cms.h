@@ -149,7 +149,8 @@ RECO_FN void cms_explain_words(const Event *event, const uint32_t *words, const 
     Fragment fragment =
         memory->fragments[cms_fragment_of(memory->fragment_words, event->progress.summary.fragments, i)];
     uint32_t reason = fragment.fault ? fragment.fault : (uint32_t)cms_word_reason(words[i], chips[i]);
-    uint32_t payload = note_payload(reason, fragment.fed_index * CMS_LINKS + (words[i] >> 26));
+    uint32_t payload =
+        note_payload(reason, PLACE_CMS_LINK + fragment.fed_index * CMS_LINKS + (words[i] >> 26));
     memory->pixels[i] = first_note_item(event->detector) | (reason ? payload : 0);
   }
 }

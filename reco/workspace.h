@@ -12,12 +12,14 @@ typedef struct {
   uint32_t work; // comparisons of a hit with a window
 } Capacity;
 
-enum { MOST_FRAGMENTS = 1024 };
+enum { MOST_FRAGMENTS = 1024, MOST_NOTES = 1 << 18 };
 #define MOST_SEARCH_WORK (1U << 31)
 
 // An event that outgrows the regular workspace is run again in the large one, whose capacity is the limit.
-RECO_FN Capacity capacity_regular(void) {
-  Capacity capacity = {192 << 10, 48 << 10, 64 << 10, 64 << 10, MOST_SEARCH_WORK};
+RECO_FN Capacity capacity_regular(const Detector *detector) {
+  uint32_t candidates = detector->usual_clusters / 3 * 4;
+  Capacity capacity = {detector->usual_pixels, detector->usual_clusters, candidates, candidates,
+                       MOST_SEARCH_WORK};
   return capacity;
 }
 
@@ -168,7 +170,7 @@ typedef struct {
   const Detector *detector;
   const Workspace *memory;
   const uint8_t *input;
-  uint32_t input_bytes;
+  uint32_t input_bytes, format;
   Progress progress;
 } Event;
 

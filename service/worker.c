@@ -63,7 +63,7 @@ static void compare(void *context, size_t index, const Result *result) {
 
 static Input task_input(const Thread *thread, size_t index) {
   const Task *task = &thread->job.tasks[index];
-  return (Input){thread->shared->base + task->input_at, task->input_size, task->products};
+  return (Input){thread->shared->base + task->input_at, task->input_size, .products = task->products};
 }
 
 static void deliver(void *context, size_t index, const Result *result) {

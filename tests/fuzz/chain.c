@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
   static Backend *backend;
   Error error;
   backend = backend ? backend : cpu_open(ideal(), ISA_AUTO, &error);
-  Input input = {bytes, size, PRODUCT_ALL};
+  Input input = {bytes, size, .products = PRODUCT_ALL};
   REQUIRE(backend->run(backend, &input, 1, check, NULL, &error));
   return 0;
 }

@@ -66,8 +66,8 @@ static void try_detector(const char *settings, const char *conditions) {
   Detector *detector = detector_load(settings, conditions, NULL, &error);
   Backend *backend = detector ? cpu_open(detector, ISA_AUTO, &error) : NULL;
   if (backend) {
-    backend->run(backend, &(Input){fixture.event.bytes, fixture.event.size, PRODUCT_ALL}, 1, ignore_result,
-                 NULL, &error);
+    backend->run(backend, &(Input){fixture.event.bytes, fixture.event.size, .products = PRODUCT_ALL}, 1,
+                 ignore_result, NULL, &error);
     backend->close(backend);
   }
   free(detector);

@@ -60,7 +60,7 @@ static void add_lone_pixels(Rig *rig, uint32_t first_module, uint32_t count, flo
 // Outgrowing the regular workspace is no limit. The charges are under the cut, so no tracks are sought.
 TEST(clusters) {
   Rig *rig = rig_open("");
-  const uint32_t edges[] = {capacity_regular().clusters, capacity_large().clusters};
+  const uint32_t edges[] = {capacity_regular(rig->detector).clusters, capacity_large().clusters};
   for (uint32_t i = 0; i < 6; i++) {
     uint32_t count = edges[i / 3] - 1 + i % 3;
     add_lone_pixels(rig, 96, count, 1000);
@@ -85,7 +85,7 @@ TEST(pairs_chains_and_work) {
   Buffer *raw = rig_simulate(rig, 1, 30);
   Summary unlimited = *rig_run(rig, raw);
   for (size_t i = 0; i < COUNT_OF(reasons); i++) {
-    Capacity capacity = capacity_regular();
+    Capacity capacity = capacity_regular(rig->detector);
     uint32_t *limit = i == 0 ? &capacity.pairs : i == 1 ? &capacity.chains : &capacity.work, needed = 1;
     for (Summary summary;
          (*limit = needed), (summary = run_with(rig, raw, capacity)).status == STATUS_ERROR;) {

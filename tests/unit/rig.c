@@ -66,7 +66,7 @@ static void keep(void *context, size_t index, const Result *result) {
 
 const Summary *rig_run(Rig *rig, const Buffer *raw) {
   Error error;
-  Input input = {raw->bytes, raw->size, PRODUCT_ALL};
+  Input input = {raw->bytes, raw->size, .products = PRODUCT_ALL};
   assert_true(rig->backend->run(rig->backend, &input, 1, keep, rig, &error));
   return &rig->result.summary;
 }

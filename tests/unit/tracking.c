@@ -133,7 +133,7 @@ TEST(the_tables_agree_with_each_other) {
 // A cell that reached further would hold what an earlier event left there.
 TEST(a_layers_cells_hold_each_of_its_hits_twice_and_nothing_else) {
   Rig *rig = rig_open("");
-  Workspace *workspace = rig_run_within(rig, rig_simulate(rig, 1, 20), capacity_regular());
+  Workspace *workspace = rig_run_within(rig, rig_simulate(rig, 1, 20), capacity_regular(rig->detector));
   uint8_t *seen = allocate(workspace->progress->summary.hits, 1);
   for (uint32_t l = 0; l < rig->detector->layer_count; l++) {
     const Layer *layer = &rig->detector->layers[l];
