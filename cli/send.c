@@ -21,7 +21,7 @@ typedef struct Sent {
   struct Sent *prev, *next;
   Send *send;
   bool answered;
-  size_t bytes;
+  size_t inputs, bytes;
   Page page;
 } Sent;
 
@@ -29,8 +29,8 @@ struct Send {
   Feed feed;
   Report report;
   ProducerClient *client;
-  Sent *sent; // in order, until it is reported
-  uint64_t submitted;
+  Sent *sent;                   // in order, until it is reported
+  uint64_t submitted, reported; // inputs
   size_t held_bytes, batch;
   Input inputs[MOST_BATCH_INPUTS];
   EventId ids[MOST_BATCH_INPUTS];
@@ -71,7 +71,7 @@ static bool submit_batch(Send *send) {
   }
   if (send->submitted == 0)
     send->report.start_ns = clock_ns();
-  send->submitted += count;
+  send->submitted += sent->inputs = count;
   DL_APPEND(send->sent, sent);
   return !sent->answered;
 }
@@ -79,6 +79,7 @@ static bool submit_batch(Send *send) {
 static void forget_first(Send *send) {
   Sent *sent = send->sent;
   send->held_bytes -= sent->bytes;
+  send->reported += sent->inputs;
   DL_DELETE(send->sent, sent);
   page_free(&sent->page);
   free(sent);
@@ -99,11 +100,11 @@ static int send_all(Send *send, Options *options, Error *error) {
     return EX_IOERR;
   send->report.expected = send->feed.total;
   send->batch = options->batch ? min_u32(options->batch, MOST_BATCH_INPUTS) : DEFAULT_BATCH;
-  while (send->report.totals.events < send->feed.total) {
+  while (send->reported < send->feed.total) {
     while (send->submitted < send->feed.total && send->held_bytes < MOST_HELD_BYTES && submit_batch(send)) {
     }
     if (!(send->sent && send->sent->answered) && !producer_poll(send->client, POLL_MS, take_answer, error)) {
-      error_set(error, "%s (%lu of %lu events have an outcome)", error->text, send->report.totals.events,
+      error_set(error, "%s (%lu of %lu inputs have an outcome)", error->text, send->reported,
                 send->feed.total);
       return EX_UNAVAILABLE;
     }

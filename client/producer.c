@@ -46,12 +46,13 @@ static uint64_t cost_on(const Node *node, uint64_t bytes, size_t count) {
   return bytes + count * node->limits.input_cost + node->limits.batch_cost;
 }
 
-static void make_header(zmq_msg_t *frame, uint64_t label, uint32_t products, const EventId *ids,
+static void make_header(zmq_msg_t *frame, uint64_t label, const Input *kind, const EventId *ids,
                         size_t count) {
   Pixseed__Request request = PIXSEED__REQUEST__INIT;
   request.version = WIRE_VERSION;
   request.batch = label;
-  request.products = products;
+  request.products = kind->products;
+  request.format = (Pixseed__Format)kind->format;
   request.n_event = request.n_run = request.n_lumisection = count;
   request.event = allocate(count, sizeof(EventId));
   request.run = (uint32_t *)(request.event + count);
@@ -93,7 +94,7 @@ static bool node_connect(ProducerClient *client, Node *node, Error *error) {
   if (!socket_connect(node->socket, node->endpoint, &client->credentials, error))
     return false;
   zmq_msg_t greeting;
-  make_header(&greeting, GREETING_LABEL, 0, NULL, 0);
+  make_header(&greeting, GREETING_LABEL, &(Input){0}, NULL, 0);
   if (zmq_msg_send(&greeting, node->socket, ZMQ_DONTWAIT) < 0)
     zmq_msg_close(&greeting);
   return true;
@@ -151,14 +152,15 @@ size_t producer_submit(ProducerClient *client, const Input *inputs, const EventI
     return 0;
   size_t taken = 1;
   uint64_t bytes = inputs[0].size;
-  while (taken < count && taken < node->limits.most_inputs &&
+  while (taken < count && taken < node->limits.most_inputs && inputs[taken].format == inputs->format &&
+         inputs[taken].products == inputs->products &&
          cost_on(node, bytes + inputs[taken].size, taken + 1) <= node->limits.most_batch_cost)
     bytes += inputs[taken++].size;
   if (!has_credit(node, bytes, taken))
     return 0;
   Pending *pending = allocate(1, sizeof *pending + (taken + 1) * sizeof(zmq_msg_t));
   *pending = (Pending){.label = ++client->last_label, .bytes = bytes, .tag = tag, .count = taken};
-  make_header(&pending->frames[0], pending->label, inputs[0].products, ids, taken);
+  make_header(&pending->frames[0], pending->label, inputs, ids, taken);
   for (size_t i = 0; i < taken; i++) {
     zmq_msg_init_size(&pending->frames[i + 1], inputs[i].size);
     memcpy(zmq_msg_data(&pending->frames[i + 1]), inputs[i].bytes, inputs[i].size);
