@@ -1,15 +1,11 @@
 #include "base/table.h"
 
-#include "base/buffer.h"
-#include "base/system.h"
-
 #include <csv.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
 enum { HEADER_WITHIN_BYTES = 16 << 10 };
-#define MOST_TABLE_BYTES ((size_t)8 << 30)
 
 typedef struct {
   const char *const *columns;
@@ -19,7 +15,8 @@ typedef struct {
   bool has_header, failed;
   size_t row, field, header_fields, last_text_field;
   size_t places[MOST_TABLE_COLUMNS]; // of each column in a row, from 1
-  Buffer texts[MOST_TABLE_COLUMNS];
+  size_t starts[MOST_TABLE_COLUMNS]; // of each column in `texts`
+  Buffer texts;
   size_t most_found;
   const char *lacking; // of the row that came nearest to being the header
 } Reader;
@@ -32,9 +29,9 @@ static void take_field(void *text, size_t length, void *context) {
     if (!reader->has_header && length > 0 && strcasecmp(text, reader->columns[c]) == 0) {
       reader->places[c] = reader->field;
     } else if (reader->has_header && reader->places[c] == reader->field) {
-      reader->texts[c].size = 0;
-      buffer_append(&reader->texts[c], text, length);
-      buffer_append(&reader->texts[c], "", 1);
+      reader->starts[c] = reader->texts.size;
+      buffer_append(&reader->texts, length ? text : "", length + 1);
+      return;
     }
   }
 }
@@ -64,7 +61,7 @@ static bool pass_row(Reader *reader) {
   for (size_t c = 0; reader->columns[c]; c++) {
     if (reader->places[c] > reader->field)
       return fail(reader->error, "it ends before the column '%s'", reader->columns[c]);
-    fields[c] = (const char *)reader->texts[c].bytes;
+    fields[c] = (const char *)reader->texts.bytes + reader->starts[c];
   }
   return reader->handler(reader->context, fields, reader->error);
 }
@@ -77,7 +74,7 @@ static void take_row(int terminator, void *context) {
     try_header(reader);
   else if (reader->handler && reader->last_text_field && !reader->failed)
     reader->failed = !pass_row(reader);
-  reader->field = reader->last_text_field = 0;
+  reader->field = reader->last_text_field = reader->texts.size = 0;
 }
 
 static bool parse(Reader *reader, const uint8_t *bytes, size_t size, unsigned char separator) {
@@ -106,24 +103,35 @@ static bool read_rows(Reader *reader, const uint8_t *bytes, size_t size, RowHand
   return fail(reader->error, "no header has the column '%s'; the table must be UTF-8 text", reader->lacking);
 }
 
-bool table_read(const char *folder, const char *name, const char *const *columns, RowHandler handler,
-                void *context, Error *error) {
+bool table_parse(const Buffer *file, const char *const *columns, RowHandler handler, void *context,
+                 Error *error) {
+  Reader reader = {.columns = columns, .context = context, .error = error, .lacking = columns[0]};
+  size_t mark = file->size >= 3 && memcmp(file->bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+  bool ok = read_rows(&reader, mark ? file->bytes + mark : file->bytes, file->size - mark, handler);
+  buffer_free(&reader.texts);
+  return ok;
+}
+
+Path table_path(const char *folder, const char *name) {
   char plain[64], packed[64];
   snprintf(plain, sizeof plain, "%s.csv", name);
   snprintf(packed, sizeof packed, "%s.csv.gz", name);
-  Path path = path_join(folder, plain);
-  if (access(path.text, F_OK) != 0 && access(path_join(folder, packed).text, F_OK) == 0)
-    path = path_join(folder, packed);
+  bool is_packed =
+      access(path_join(folder, plain).text, F_OK) != 0 && access(path_join(folder, packed).text, F_OK) == 0;
+  return path_join(folder, is_packed ? packed : plain);
+}
+
+bool table_exists(const char *folder, const char *name) {
+  return access(table_path(folder, name).text, F_OK) == 0;
+}
+
+bool table_read(const char *folder, const char *name, const char *const *columns, RowHandler handler,
+                void *context, Error *error) {
+  Path path = table_path(folder, name);
   Buffer file = {0};
-  Reader reader = {.columns = columns, .context = context, .error = error, .lacking = columns[0]};
-  bool ok = buffer_read_file(&file, path.text, MOST_TABLE_BYTES, error);
-  if (ok) {
-    size_t mark = strncmp((const char *)file.bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    ok = read_rows(&reader, file.bytes + mark, file.size - mark, handler) ||
-         fail(error, "%s: %s", path.text, error->text);
-  }
-  for (size_t c = 0; c < MOST_TABLE_COLUMNS; c++)
-    buffer_free(&reader.texts[c]);
+  bool ok =
+      buffer_read_file(&file, path.text, MOST_TABLE_BYTES, error) &&
+      (table_parse(&file, columns, handler, context, error) || fail(error, "%s: %s", path.text, error->text));
   buffer_free(&file);
   return ok;
 }

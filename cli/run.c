@@ -3,6 +3,7 @@
 #include "cli/feed.h"
 #include "cli/report.h"
 #include "detector/detector.h"
+#include "service/frames.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -29,7 +30,7 @@ struct Run {
   size_t runner_count;
   pthread_mutex_t lock; // guards the report and all below
   pthread_cond_t turn;
-  uint64_t taken;
+  uint64_t taken, reported; // inputs
   int status;
   Error error;
 };
@@ -42,8 +43,8 @@ static void deliver(void *context, size_t index, const Result *result) {
 // If a GPU fails, its thread goes on as a CPU worker, starting with the same batch.
 static bool reconstruct(Runner *runner, const Input *inputs, size_t count, Error *error) {
   for (;;) {
-    runner->page.position = runner->first;
-    if (runner->backend->run(runner->backend, inputs, count, deliver, runner, error))
+    runner->page.position = feed_position(&runner->run->feed, runner->first);
+    if (frames_run(runner->backend, inputs, count, deliver, runner, error))
       return true;
     fprintf(stderr, "pixseed: a GPU failed, and the CPU takes its place: %s\n", error->text);
     page_clear(&runner->page);
@@ -69,13 +70,13 @@ static void *work(void *context) {
     Error error;
     bool done = reconstruct(runner, inputs, count, &error);
     pthread_mutex_lock(&run->lock);
-    while (run->status == EX_OK && report_is_ordered(&run->report) &&
-           run->report.totals.events != runner->first)
+    while (run->status == EX_OK && report_is_ordered(&run->report) && run->reported != runner->first)
       pthread_cond_wait(&run->turn, &run->lock);
     if (run->status == EX_OK && !(done && report_add(&run->report, &runner->page, &error))) {
       run->status = done ? EX_IOERR : EX_OSERR;
       run->error = error;
     }
+    run->reported += count;
     pthread_cond_broadcast(&run->turn);
   }
   pthread_mutex_unlock(&run->lock);
@@ -128,7 +129,7 @@ static int run_all(Run *run) {
     return EX_UNAVAILABLE;
   if (!report_open(&run->report, run->options, &run->error))
     return EX_IOERR;
-  run->report.expected = run->feed.total;
+  run->report.expected = run->feed.events;
   size_t started = 1; // this thread is the first; if no more can start, fewer do the work
   while (started < run->runner_count &&
          pthread_create(&run->runners[started].thread, NULL, work, &run->runners[started]) == 0)

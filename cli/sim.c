@@ -46,6 +46,8 @@ int command_sim(Options *options) {
   Detector *detector = detector_load(options->detector, options->conditions, NULL, &error);
   if (!detector)
     return exit_with(EX_CONFIG, &error);
+  if (options->pileup == UINT_MAX)
+    options->pileup = detector->readout == READOUT_ITS ? 3 : 50;
   Sim sim;
   sim_start(&sim, detector);
   OutputFile files[FILES] = {0};
