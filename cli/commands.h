@@ -5,6 +5,7 @@
 #include "cli/options.h"
 
 int command_serve(Options *options);
+int command_check(Options *options);
 int command_send(Options *options);
 int command_run(Options *options);
 int command_listen(Options *options);

@@ -10,6 +10,8 @@ enum { FLAGS_RUN = FLAGS_DETECTOR | FLAGS_ENGINE };
 
 static const Command commands[] = {
     {"serve", "", "Run the daemon", FLAGS_RUN | FLAGS_SERVE, command_serve},
+    {"check", "", "Check the daemon's settings, conditions and keys without starting it",
+     FLAGS_RUN | FLAGS_SERVE, command_check},
     {"send", "FILE...", "Reconstruct raw events through running daemons",
      FLAGS_SEND | FLAGS_CLIENT | FLAGS_FEED | FLAGS_TABLES, command_send},
     {"run", "FILE...", "Reconstruct raw events here, with no daemon", FLAGS_RUN | FLAGS_FEED | FLAGS_TABLES,

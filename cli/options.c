@@ -28,7 +28,7 @@ static const char *const against_names[] = {"cuda", "baseline", "avx2", "avx512"
 
 // clang-format off
 static const Flag flags[] = {
-  {"detector", "cms|FILE", FLAGS_DETECTOR, TEXT, AT(detector), "cms", "layers, cuts and field: built in, or a settings file", ANY},
+  {"detector", "cms|its|trackml|FILE", FLAGS_DETECTOR, TEXT, AT(detector), "cms", "layers, cuts and field: built in, or a settings file", ANY},
   {"conditions", "DIR", FLAGS_DETECTOR, TEXT, AT(conditions), NULL, "geometry and calibration (default: an ideal detector)", ANY},
 
   {"backend", "auto|cpu|cuda", FLAGS_ENGINE, CHOICE, AT(engine.backend), "auto", "auto uses the CPU and every GPU", .choices = backend_names},
@@ -44,6 +44,7 @@ static const Flag flags[] = {
   {"allow", "NETWORK", FLAGS_SERVE, TEXTS, AT(serve.allow), NULL, "admit peers from this address or network; may be repeated", ANY},
   {"key", "FILE", FLAGS_SERVE, TEXT, AT(serve.key), NULL, "the node's secret CURVE key, from pixseed keygen", ANY},
   {"client-keys", "FILE", FLAGS_SERVE, TEXT, AT(serve.client_keys), NULL, "the public keys to admit", ANY},
+  {"cpus", "LIST", FLAGS_SERVE, TEXT, AT(serve.cpus), NULL, "pin the worker threads to these CPUs, such as 0-3,8, one to each in turn", ANY},
   {"io-threads", "N", FLAGS_SERVE, WHOLE, AT(serve.io_threads), "1", "ZeroMQ I/O threads", .least = 1, 64},
   {"window-mb", "N", FLAGS_SERVE, WHOLE, AT(serve.window_mb), "64", "the most credit that one producer gets", .least = 1, 4096},
   {"queue-mb", "N", FLAGS_SERVE, WHOLE, AT(serve.queue_mb), "256", "memory for the inputs of all producers", .least = 64, 65536},
@@ -74,7 +75,8 @@ static const Flag flags[] = {
 
   {"out", "DIR", FLAGS_SIM, TEXT, AT(out), NULL, "where raw.bin, particles.csv and crossings.csv go", ANY},
   {"events", "N", FLAGS_SIM, WHOLE, AT(events), "10", "how many events", .least = 1, 1e7},
-  {"pileup", "N", FLAGS_SIM, WHOLE, AT(pileup), "50", "the mean number of collisions in one", .least = 0, 2000},
+  {"pileup", "N", FLAGS_SIM, WHOLE, AT(pileup), NULL, "the mean number of collisions in one (default: 50, or 3 for its)", .least = 0, 2000},
+  {"ions", NULL, FLAGS_SIM, SWITCH, AT(ions), NULL, "lead-lead collisions instead of protons", ANY},
   {"seed", "N", FLAGS_SIM, WHOLE, AT(seed), "1", "the same seed gives the same events", .least = 0, UINT32_MAX},
 
   {"html", "FILE", FLAGS_VALIDATE, TEXT, AT(html), NULL, "where the plots go (default: RESULT/validation.html)", ANY},
@@ -171,6 +173,7 @@ static void print_help(const Command *command) {
 bool options_parse(Options *options, const Command *command, int argc, char **argv, Error *error) {
   struct option known[COUNT_OF(flags) + 2] = {{"help", no_argument, NULL, 'h'}}, *next = known + 1;
   bool given[COUNT_OF(flags)] = {0};
+  options->pileup = 50;
   for (size_t i = 0; i < COUNT_OF(flags); i++) {
     if (flags[i].initial && !set_flag(options, &flags[i], flags[i].initial, error))
       return false;

@@ -37,7 +37,9 @@ typedef struct {
   const char *key, *server_key;
 
   const char *out;
-  unsigned events, pileup, seed;
+  unsigned events, seed;
+  unsigned pileup; // UINT_MAX if it is not given
+  bool ions;
 
   const char *html;
   Isa against; // ISA_AUTO stands for the GPU

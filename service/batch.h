@@ -43,6 +43,7 @@ struct Batch {
   uv_work_t copy;
   uint32_t frames_held; // by ZeroMQ; under that lock too
   uint32_t count, unfinished;
+  uint32_t growth; // from its cost to the room for its outcomes
   uint8_t reply[320];
   Ticket tickets[];
 };

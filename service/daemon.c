@@ -4,12 +4,12 @@
 #include "base/version.h"
 #include "service/dispatch.h"
 #include "service/log.h"
+#include "service/notify.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sysexits.h>
-#include <systemd/sd-daemon.h>
 
 static void stop(Daemon *daemon, int status) {
   daemon->state = DAEMON_STOPPED;
@@ -32,7 +32,7 @@ static void on_signal(uv_signal_t *handle, int number) {
   if (!first)
     return;
   log_line(LOG_INFO, "%s: draining %lu events", strsignal(number), daemon->ledger.unfinished);
-  sd_notify(0, "STOPPING=1");
+  notify_stopping();
   daemon->state = DAEMON_DRAINING;
 }
 
@@ -43,7 +43,7 @@ static void follow_state(Daemon *daemon) {
     daemon->state = DAEMON_SERVING;
     log_line(LOG_INFO, "ready: listen=%s publish=%s http=%s", daemon->intake.socket.endpoint,
              daemon->publisher.socket.endpoint, daemon->http.address);
-    sd_notify(0, "READY=1");
+    notify_ready("serving");
   } else if (daemon->state == DAEMON_DRAINING && !daemon->ledger.batches && !daemon->intake.held &&
              !daemon->error_stream.waiting) {
     stop(daemon, EX_OK);
@@ -92,14 +92,17 @@ static void start_loop(Daemon *daemon) {
 }
 
 static int serve(Daemon *daemon, EngineOptions engine, const Detector *detector, const Sources *sources,
-                 Error *error) {
+                 bool only_check, Error *error) {
   const ServeOptions *options = daemon->options;
   int gpus;
   start_loop(daemon);
-  if (!access_start(daemon, error) || !error_stream_start(daemon, sources, error))
+  if (!access_start(daemon, error) || !error_stream_start(daemon, sources, error) ||
+      (options->cpus && !cpu_list_parse(&engine.cpus, options->cpus, error)))
     return EX_CONFIG;
   if (!engine_plan(&engine, &gpus, error))
     return EX_UNAVAILABLE;
+  if (only_check)
+    return EX_OK;
   log_line(LOG_INFO, "starting %s with conditions %016lx", pixseed_build, daemon->error_stream.conditions);
   if (gpus == 0 && engine.backend == BACKEND_AUTO)
     log_line(LOG_INFO, "using the CPU, as %s", error->text);
@@ -111,6 +114,7 @@ static int serve(Daemon *daemon, EngineOptions engine, const Detector *detector,
   if (!intake_start(daemon, error) || !publisher_start(daemon, error) || !http_start(daemon, error))
     return EX_CANTCREAT;
   pool_start(daemon, gpus);
+  notify_start(daemon);
   uv_run(&daemon->loop, UV_RUN_DEFAULT);
   error_set(error, daemon->exit_status == EX_TEMPFAIL ? "stopped with events abandoned"
                                                       : "a worker could not start");
@@ -145,7 +149,7 @@ static void clean_up(Daemon *daemon) {
 }
 
 int daemon_run(const ServeOptions *options, EngineOptions engine, const Detector *detector,
-               const Sources *sources, Error *error) {
+               const Sources *sources, bool only_check, Error *error) {
   Daemon *daemon = allocate(1, sizeof *daemon);
   daemon->options = options;
   pthread_mutex_init(&daemon->ledger.released_lock, NULL); // before ZeroMQ has any threads
@@ -153,7 +157,7 @@ int daemon_run(const ServeOptions *options, EngineOptions engine, const Detector
   if (uv_loop_init(&daemon->loop) == 0 && (daemon->zmq = zmq_ctx_new())) {
     daemon->loop.data = daemon;
     zmq_ctx_set(daemon->zmq, ZMQ_IO_THREADS, (int)options->io_threads);
-    status = serve(daemon, engine, detector, sources, error);
+    status = serve(daemon, engine, detector, sources, only_check, error);
     clean_up(daemon);
   } else {
     error_set(error, "cannot start an event loop: %s", strerror(errno));

@@ -27,7 +27,7 @@ typedef struct Daemon {
   uv_prepare_t before_sleep;
   uv_idle_t stay_awake;
   uv_signal_t signals[2];
-  uv_timer_t deadline;
+  uv_timer_t deadline, watchdog;
   void *zmq;
   Shared shared;
   Access access;
@@ -43,6 +43,6 @@ typedef struct Daemon {
 
 // Serves until a signal has drained it, and returns the exit status. The error is set unless that is EX_OK.
 int daemon_run(const ServeOptions *options, EngineOptions engine, const Detector *detector,
-               const Sources *sources, Error *error);
+               const Sources *sources, bool only_check, Error *error);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "cpu_fallback/cpu.h"
 #include "gpu/gpu.h"
+#include "service/cpu_list.h"
 
 typedef enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA } BackendChoice;
 
@@ -13,6 +14,7 @@ typedef struct {
   unsigned workers; // CPU threads
   GpuOptions gpu;
   double recheck_share; // of a daemon's GPU events, which are run on the CPU too
+  CpuList cpus;         // of a daemon's workers
 } EngineOptions;
 
 // Settles the instruction set and the number of workers, and counts the GPUs to use. Where `auto` finds

@@ -98,6 +98,7 @@ static Record *make_record(const Daemon *daemon, const Ticket *ticket) {
   failed.conditions = daemon->error_stream.conditions;
   failed.ideal_geometry = daemon->error_stream.sources->count == 1;
   failed.unix_time_ns = (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+  failed.format = (Pixseed__Format)task->format;
   failed.input = (ProtobufCBinaryData){task->input_size, daemon->shared.base + task->input_at};
   failed.outcome = (ProtobufCBinaryData){ticket->output_size, daemon->shared.base + task->output_at};
   Record *record = allocate(1, sizeof *record + pixseed__failed_event__get_packed_size(&failed));

@@ -41,7 +41,7 @@ static void send_frame(void *socket, Batch *batch, void *bytes, size_t size, boo
 
 static void send_reply(Daemon *daemon, Batch *batch, Pixseed__Refusal refusal, const char *detail) {
   Pixseed__Limits limits = PIXSEED__LIMITS__INIT;
-  limits.window = ledger_window(daemon);
+  limits.window = ledger_window(daemon, batch->growth);
   limits.input_cost = INPUT_COST;
   limits.batch_cost = BATCH_COST;
   limits.most_inputs = MOST_BATCH_INPUTS;
@@ -77,16 +77,14 @@ void intake_answer(Daemon *daemon, Batch *batch) {
 }
 
 // A reply without outcomes is charged too, so that a peer which never reads cannot pile them up.
-static void answer_at_once(Daemon *daemon, Pixseed__Refusal refusal, const char *detail) {
+static void answer_at_once(Daemon *daemon, const Offer *offer, Pixseed__Refusal refusal, const char *detail) {
   Intake *intake = &daemon->intake;
   daemon->stats.requests[refusal]++;
   if (refusal != PIXSEED__REFUSAL__ACCEPTED && rate_allows(&intake->refusal_lines, LOG_LINES_PER_MINUTE))
     log_line(LOG_WARNING, "refused a batch: %s", detail);
-  Batch *batch = ledger_open_reply(daemon, &intake->message.frames[ROUTING_ID]);
-  if (!batch)
-    return;
-  batch->label = intake->reader.request ? intake->reader.request->batch : 0;
-  send_reply(daemon, batch, refusal, detail);
+  Batch *batch = ledger_open_reply(daemon, offer);
+  if (batch)
+    send_reply(daemon, batch, refusal, detail);
 }
 
 // On any thread.
@@ -132,13 +130,14 @@ static bool take_request(Daemon *daemon) {
   Error detail = {""};
   Pixseed__Refusal refusal = request_read(&intake->reader, zmq_msg_data(&frames[HEADER]),
                                           zmq_msg_size(&frames[HEADER]), count, &detail);
+  Offer offer = {&frames[ROUTING_ID], intake->reader.request, inputs, .count = count};
   if (refusal == PIXSEED__REFUSAL__ACCEPTED)
-    refusal = ledger_judge(daemon, &frames[ROUTING_ID], inputs, count, &detail);
+    refusal = ledger_judge(daemon, &offer, &detail);
   if (refusal != PIXSEED__REFUSAL__ACCEPTED || count == 0) {
-    answer_at_once(daemon, refusal, detail.text);
+    answer_at_once(daemon, &offer, refusal, detail.text);
     return true;
   }
-  Batch *batch = ledger_open_batch(daemon, &frames[ROUTING_ID], intake->reader.request, inputs);
+  Batch *batch = ledger_open_batch(daemon, &offer);
   if (batch)
     accept_batch(daemon, batch, inputs);
   return batch;

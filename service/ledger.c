@@ -4,8 +4,10 @@
 
 enum {
   LEAST_WINDOW = 1 << 20,
-  MOST_GROWTH = 4,            // from an input to the room for its outcome
-  OUTCOME_OVERHEAD = 512,     // holds any outcome without rows
+  USUAL_GROWTH = 4, // from an input to the room for its outcome
+  TIME_FRAME_GROWTH = 16,
+  TIME_FRAME_OVERHEAD = 128 * 18 * 160, // the readout frames of a long one, without rows
+  OUTCOME_OVERHEAD = 512,               // holds any outcome without rows
   REFUSALS_CHARGE = 16 << 20, // what the refusals of a producer past its credit may add to its charge
   MOST_ABANDONED_LINES = 1000,
 };
@@ -23,26 +25,20 @@ static uint64_t output_room(const Ledger *ledger) {
                                                          : 0;
 }
 
-// The window that lets a producer fill a quarter of that room. However many producers stall, one after the
-// other, some is left for the rest.
-static uint64_t window_for_room(const Daemon *daemon) {
-  uint64_t most = (uint64_t)daemon->options->window_mb << 20,
-           share = output_room(&daemon->ledger) / 4 / MOST_GROWTH;
-  return share < most ? share : most;
+// The window that lets a producer fill a quarter of that room, if it is below `most`. However many producers
+// stall, one after the other, some is left for the rest.
+static uint64_t window_within(const Daemon *daemon, uint32_t growth, uint64_t most) {
+  uint64_t window = (uint64_t)daemon->options->window_mb << 20,
+           share = output_room(&daemon->ledger) / 4 / max_u32(growth, USUAL_GROWTH);
+  window = share < window ? share : window;
+  window = most < window ? most : window;
+  return window > LEAST_WINDOW ? window : LEAST_WINDOW;
 }
 
 // The windows also add up to half of the queue, so that no producer waits for another's memory.
-uint64_t ledger_window(const Daemon *daemon) {
-  uint64_t most = window_for_room(daemon),
-           share = daemon->ledger.inputs.size / 2 / max_u32(HASH_COUNT(daemon->ledger.producers), 1);
-  share = share < most ? share : most;
-  return share > LEAST_WINDOW ? share : LEAST_WINDOW;
-}
-
-// A producer that honours its credit seldom reaches this, although its charge falls a moment after it has a
-// reply, and its window may have shrunk since.
-static uint64_t most_charge(const Daemon *daemon) {
-  return 2 * (window_for_room(daemon) > LEAST_WINDOW ? window_for_room(daemon) : LEAST_WINDOW);
+uint64_t ledger_window(const Daemon *daemon, uint32_t growth) {
+  const Ledger *ledger = &daemon->ledger;
+  return window_within(daemon, growth, ledger->inputs.size / 2 / max_u32(HASH_COUNT(ledger->producers), 1));
 }
 
 static Producer *find_producer(const Ledger *ledger, zmq_msg_t *routing_id) {
@@ -51,35 +47,51 @@ static Producer *find_producer(const Ledger *ledger, zmq_msg_t *routing_id) {
   return producer;
 }
 
-static uint64_t batch_cost(zmq_msg_t *inputs, size_t count) {
-  uint64_t cost = BATCH_COST;
-  for (size_t i = 0; i < count; i++)
-    cost += INPUT_COST + zmq_msg_size(&inputs[i]);
-  return cost;
+// An event's tracks and vertices take a third of its size, and its hits nearly three times. A time frame
+// spends far fewer bytes on a hit, and has many events. No batch gets more than a quarter of all the room.
+static uint32_t likely_outcome_size(const Ledger *ledger, const Offer *offer, size_t index) {
+  uint64_t size = zmq_msg_size(&offer->inputs[index]);
+  bool hits = offer->request->products & PRODUCT_HITS;
+  if (offer->request->format != PIXSEED__FORMAT__ITS_RAW)
+    return OUTCOME_OVERHEAD + (uint32_t)(hits ? USUAL_GROWTH * size : size);
+  uint64_t frames = TIME_FRAME_GROWTH * size < TIME_FRAME_OVERHEAD ? TIME_FRAME_GROWTH * size
+                                                                   : TIME_FRAME_OVERHEAD,
+           likely = frames + (hits ? TIME_FRAME_GROWTH : USUAL_GROWTH) * size,
+           most = ledger->outputs.size / 4 / offer->cost * size;
+  return OUTCOME_OVERHEAD + (uint32_t)(likely < most ? likely : most);
 }
 
-Pixseed__Refusal ledger_judge(const Daemon *daemon, zmq_msg_t *routing_id, zmq_msg_t *inputs, size_t count,
-                              Error *detail) {
-  const Producer *producer = find_producer(&daemon->ledger, routing_id);
-  uint64_t cost = batch_cost(inputs, count);
+Pixseed__Refusal ledger_judge(const Daemon *daemon, Offer *offer, Error *detail) {
   if (daemon->state == DAEMON_DRAINING) {
     error_set(detail, "the node is stopping");
     return PIXSEED__REFUSAL__DRAINING;
   }
-  if (cost > MOST_BATCH_COST) {
-    error_set(detail, "the batch costs %lu bytes; the limit is %d", cost, MOST_BATCH_COST);
+  offer->cost = BATCH_COST;
+  for (size_t i = 0; i < offer->count; i++)
+    offer->cost += INPUT_COST + zmq_msg_size(&offer->inputs[i]);
+  if (offer->cost > MOST_BATCH_COST) {
+    error_set(detail, "the batch costs %lu bytes; the limit is %d", offer->cost, MOST_BATCH_COST);
     return PIXSEED__REFUSAL__BATCH_TOO_LARGE;
   }
-  if (producer && count > 0 && producer->charge + cost > most_charge(daemon)) {
+  offer->output_size = 0;
+  for (size_t i = 0; i < offer->count; i++)
+    offer->output_size += likely_outcome_size(&daemon->ledger, offer, i);
+  offer->growth = (uint32_t)(offer->output_size / offer->cost);
+  // A producer that honours its credit seldom reaches this, although its charge falls a moment after it has a
+  // reply, and its window may have shrunk since.
+  const Producer *producer = find_producer(&daemon->ledger, offer->peer);
+  if (producer && offer->count > 0 &&
+      producer->charge + offer->cost > 2 * window_within(daemon, offer->growth, UINT64_MAX)) {
     error_set(detail, "%lu bytes are unanswered or unread; the window is %lu", producer->charge,
-              ledger_window(daemon));
+              ledger_window(daemon, offer->growth));
     return PIXSEED__REFUSAL__OVER_CREDIT;
   }
   return PIXSEED__REFUSAL__ACCEPTED;
 }
 
-static Batch *open_batch(Daemon *daemon, zmq_msg_t *routing_id, uint64_t cost, size_t count) {
+static Batch *open_batch(Daemon *daemon, const Offer *offer, uint64_t cost, size_t count) {
   Ledger *ledger = &daemon->ledger;
+  zmq_msg_t *routing_id = offer->peer;
   Producer *producer = find_producer(ledger, routing_id);
   if (!producer) {
     producer = allocate(1, sizeof *producer);
@@ -91,7 +103,9 @@ static Batch *open_batch(Daemon *daemon, zmq_msg_t *routing_id, uint64_t cost, s
   Batch *batch = allocate(1, sizeof *batch + count * sizeof(Ticket));
   batch->daemon = daemon;
   batch->producer = producer;
+  batch->label = offer->request ? offer->request->batch : 0;
   batch->cost = cost;
+  batch->growth = offer->growth;
   batch->arrival_ns = clock_ns();
   batch->count = batch->unfinished = (uint32_t)count;
   DL_APPEND(ledger->batches, batch);
@@ -111,41 +125,36 @@ void ledger_close_batch(Ledger *ledger, Batch *batch) {
   free(batch);
 }
 
-Batch *ledger_open_reply(Daemon *daemon, zmq_msg_t *routing_id) {
-  const Producer *producer = find_producer(&daemon->ledger, routing_id);
+Batch *ledger_open_reply(Daemon *daemon, const Offer *offer) {
+  const Producer *producer = find_producer(&daemon->ledger, offer->peer);
   if (producer &&
       producer->charge > ((uint64_t)daemon->options->window_mb << 21) + MOST_BATCH_COST + REFUSALS_CHARGE)
     return NULL;
-  return open_batch(daemon, routing_id, BATCH_COST, 0);
+  return open_batch(daemon, offer, BATCH_COST, 0);
 }
 
-// Ordinary tracks and vertices take a third of an input's size, and its hits nearly three times.
-static uint32_t likely_outcome_size(size_t input_size, uint32_t products) {
-  return OUTCOME_OVERHEAD + (uint32_t)(products & PRODUCT_HITS ? MOST_GROWTH * input_size : input_size);
-}
-
-Batch *ledger_open_batch(Daemon *daemon, zmq_msg_t *routing_id, const Pixseed__Request *request,
-                         zmq_msg_t *inputs) {
+Batch *ledger_open_batch(Daemon *daemon, const Offer *offer) {
   Ledger *ledger = &daemon->ledger;
-  uint64_t cost = batch_cost(inputs, request->n_event), output_size = 0;
-  for (size_t i = 0; i < request->n_event; i++)
-    output_size += likely_outcome_size(zmq_msg_size(&inputs[i]), request->products);
+  const Pixseed__Request *request = offer->request;
   Span input, output;
-  if (output_size > output_room(ledger) || !region_take(&ledger->inputs, cost, &input))
+  if (offer->output_size > output_room(ledger) || !region_take(&ledger->inputs, offer->cost, &input))
     return NULL;
-  if (!region_take(&ledger->outputs, output_size, &output)) {
+  if (!region_take(&ledger->outputs, offer->output_size, &output)) {
     region_give(&ledger->inputs, &input);
     return NULL;
   }
-  Batch *batch = open_batch(daemon, routing_id, cost, request->n_event);
-  batch->label = request->batch;
+  Batch *batch = open_batch(daemon, offer, offer->cost, offer->count);
   batch->input = input;
   batch->output = output;
   for (uint32_t i = 0; i < batch->count; i++) {
-    size_t size = zmq_msg_size(&inputs[i]);
-    Task task = {
-        request_id(request, i), input.at, size, output.at, likely_outcome_size(size, request->products),
-        request->products};
+    size_t size = zmq_msg_size(&offer->inputs[i]);
+    Task task = {.id = request_id(request, i),
+                 .input_at = input.at,
+                 .input_size = size,
+                 .output_at = output.at,
+                 .output_room = likely_outcome_size(ledger, offer, i),
+                 .products = (uint8_t)request->products,
+                 .format = (uint8_t)request->format};
     batch->tickets[i] = (Ticket){.batch = batch, .task = task};
     input.at += (size + 3) / 4 * 4;
     output.at += task.output_room;
@@ -158,16 +167,16 @@ Batch *ledger_open_batch(Daemon *daemon, zmq_msg_t *routing_id, const Pixseed__R
 }
 
 static void end_ticket(Daemon *daemon, Ticket *ticket, const TaskReport *report, bool on_gpu) {
-  const Summary *summary = &report->summary;
+  const Failure *failure = &report->failure;
   const EventId *id = &ticket->task.id;
   Batch *batch = ticket->batch;
   ticket->output_size = report->output_size;
-  stats_count_outcome(&daemon->stats, ticket, summary, on_gpu);
+  stats_count_outcome(&daemon->stats, ticket, report, on_gpu);
   publisher_send(&daemon->publisher, daemon->shared.base + ticket->task.output_at, ticket->output_size);
-  if (summary->status == STATUS_ERROR) {
+  if (report->by_status[STATUS_ERROR - STATUS_OK]) {
     if (rate_allows(&daemon->ledger.error_lines, LOG_LINES_PER_MINUTE))
       log_line(LOG_WARNING, "event %u:%u:%lu failed: %s (%lu, limit %lu)", id->run, id->lumisection,
-               id->event, reason_name(summary->reason), summary->value, summary->limit);
+               id->event + failure->frame, reason_name(failure->reason), failure->value, failure->limit);
     error_stream_keep(daemon, ticket);
   }
   daemon->ledger.unfinished--;
@@ -180,9 +189,8 @@ static void end_ticket(Daemon *daemon, Ticket *ticket, const TaskReport *report,
 void ledger_fail(Daemon *daemon, Ticket *ticket, Reason reason, uint64_t value, uint64_t limit) {
   const Task *task = &ticket->task;
   Result result = result_error(reason, value, limit, task->products);
-  TaskReport report = {
-      result.summary,
-      outcome_encode(task->id, &result, daemon->shared.base + task->output_at, task->output_room)};
+  TaskReport report = {0};
+  task_record(task, &result, daemon->shared.base + task->output_at, &report);
   end_ticket(daemon, ticket, &report, false);
 }
 
@@ -194,6 +202,7 @@ void ledger_finish(Daemon *daemon, Ticket *ticket, const TaskReport *report, boo
              region_take(outputs, report->output_size, &ticket->extra_output)) {
     ticket->task.output_at = ticket->extra_output.at;
     ticket->task.output_room = (uint32_t)ticket->extra_output.size;
+    daemon->stats.resized++;
     queue_add(&daemon->queue, ticket);
   } else {
     ledger_fail(daemon, ticket, REASON_OUT_OF_MEMORY, report->output_size, outputs->size - outputs->used);

@@ -19,24 +19,32 @@ typedef struct {
   uv_async_t wake;
 } Ledger;
 
+// A request that has been read, and not yet answered or accepted.
+typedef struct {
+  zmq_msg_t *peer; // its routing id
+  const Pixseed__Request *request;
+  zmq_msg_t *inputs;
+  size_t count;
+  uint64_t cost, output_size; // ledger_judge works these three out
+  uint32_t growth;
+} Offer;
+
 void ledger_start(struct Daemon *daemon);
 
 // Call it once no other thread holds a batch.
 void ledger_free(struct Daemon *daemon);
 
-// The credit that each producer has now.
-uint64_t ledger_window(const struct Daemon *daemon);
+// The credit that a producer has now, for batches whose outcomes take `growth` times their cost.
+uint64_t ledger_window(const struct Daemon *daemon, uint32_t growth);
 
 // Whether a well-formed batch can be taken from this producer at all. If not, the error has the detail.
-Pixseed__Refusal ledger_judge(const struct Daemon *daemon, zmq_msg_t *routing_id, zmq_msg_t *inputs,
-                              size_t count, Error *detail);
+Pixseed__Refusal ledger_judge(const struct Daemon *daemon, Offer *offer, Error *detail);
 
 // Charges the producer and lays out the tickets; the caller copies the inputs. NULL until there is room.
-Batch *ledger_open_batch(struct Daemon *daemon, zmq_msg_t *routing_id, const Pixseed__Request *request,
-                         zmq_msg_t *inputs);
+Batch *ledger_open_batch(struct Daemon *daemon, const Offer *offer);
 
 // A batch for a reply without outcomes. NULL for a peer that is far past its credit and reads no replies.
-Batch *ledger_open_reply(struct Daemon *daemon, zmq_msg_t *routing_id);
+Batch *ledger_open_reply(struct Daemon *daemon, const Offer *offer);
 
 // Takes a worker's report on a ticket. One whose outcome found no room is queued again with more.
 void ledger_finish(struct Daemon *daemon, Ticket *ticket, const TaskReport *report, bool on_gpu);

@@ -70,6 +70,8 @@ static const Metric metrics[] = {
     ONE("events_waiting", waiting, false, "Events that no worker has taken yet."),
     ONE("oldest_waiting_seconds", oldest_ns, true, "Age of the oldest of those."),
     ONE("events_retried_total", stats.retries, false, "Events run again because a worker ended."),
+    ONE("inputs_resized_total", stats.resized, false,
+        "Inputs run again because their outcome needed more room."),
     ONE("events_undelivered_total", stats.undelivered, false, "Outcomes whose producer had gone."),
     ONE("hits_total", stats.hits, false, "Hits found."),
     ONE("tracks_total", stats.tracks, false, "Tracks found."),

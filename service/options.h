@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct {
   const char *listen, *publish, *http;
+  const char *cpus;
   unsigned io_threads;
   unsigned window_mb, queue_mb, reply_mb;
   unsigned gpu_wait_ms;

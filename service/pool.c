@@ -38,8 +38,8 @@ static void take_report(Channel *channel, const JobReport *report) {
 static bool report_is_sound(const Channel *channel, const JobReport *report, size_t size) {
   size_t tasks = 0;
   for (const Ticket *ticket = channel->jobs[0]; ticket; ticket = ticket->next) {
-    const Summary *summary = &report->tasks[tasks++].summary;
-    if (summary->status < STATUS_OK || summary->status > STATUS_ERROR || summary->reason >= REASON_COUNT)
+    const TaskReport *task = &report->tasks[tasks++];
+    if (status_sum(task->by_status) == 0 || task->failure.reason >= REASON_COUNT)
       return false;
   }
   return tasks > 0 && size == job_report_size(tasks);

@@ -42,21 +42,29 @@ void stats_count_received(Stats *stats, const Task *task) {
   lumisection_of(stats, task->id)->received++;
 }
 
-void stats_count_outcome(Stats *stats, const Ticket *ticket, const Summary *summary, bool on_gpu) {
-  stats->by_status[summary->status - STATUS_OK]++;
-  stats->by_reason[summary->reason]++;
-  stats->by_backend[on_gpu]++;
-  stats->hits += summary->hits;
-  stats->tracks += summary->tracks;
-  stats->vertices += summary->vertices;
-  lumisection_of(stats, ticket->task.id)->by_status[summary->status - STATUS_OK]++;
+// A time frame was received as one event; its other events are known only now.
+void stats_count_outcome(Stats *stats, const Ticket *ticket, const TaskReport *report, bool on_gpu) {
+  uint64_t events = status_sum(report->by_status);
+  Lumisection *totals = lumisection_of(stats, ticket->task.id);
+  stats->received += events - 1;
+  totals->received += events - 1;
+  for (size_t status = 0; status < STATUS_COUNT; status++) {
+    stats->by_status[status] += report->by_status[status];
+    totals->by_status[status] += report->by_status[status];
+  }
+  for (size_t reason = 1; report->by_reason[REASON_NONE] != events && reason < REASON_COUNT; reason++)
+    stats->by_reason[reason] += report->by_reason[reason];
+  stats->by_backend[on_gpu] += events;
+  stats->hits += report->hits;
+  stats->tracks += report->tracks;
+  stats->vertices += report->vertices;
   stats->progress_ns = clock_ns();
   uint64_t latency = stats->progress_ns - ticket->batch->arrival_ns;
   size_t bucket = 0;
   while (bucket + 1 < LATENCY_BUCKETS && latency > latency_bound_ns(bucket))
     bucket++;
-  stats->latencies[bucket]++;
-  stats->latency_ns += latency;
+  stats->latencies[bucket] += events;
+  stats->latency_ns += events * latency;
 }
 
 void stats_free(Stats *stats) {

@@ -7,8 +7,7 @@
 
 enum {
   REFUSAL_COUNT = PIXSEED__REFUSAL__DRAINING + 1,
-  STATUS_COUNT = STATUS_ERROR, // counted from 0
-  LATENCY_BUCKETS = 18,        // the last has no bound
+  LATENCY_BUCKETS = 18, // the last has no bound
   KEPT_LUMISECTIONS = 1000,
 };
 
@@ -25,7 +24,7 @@ typedef struct {
   uint64_t received, by_status[STATUS_COUNT], by_reason[REASON_COUNT], by_backend[2];
   uint64_t requests[REFUSAL_COUNT];
   uint64_t bytes_in, bytes_out, hits, tracks, vertices;
-  uint64_t undelivered, retries, restarts, rechecked, mismatches;
+  uint64_t undelivered, retries, resized, restarts, rechecked, mismatches;
   uint64_t stage_ns[STAGE_COUNT];
   uint64_t latency_ns, latencies[LATENCY_BUCKETS];
   Lumisection *lumisections; // the oldest first
@@ -36,7 +35,7 @@ static inline uint64_t latency_bound_ns(size_t bucket) {
 }
 
 void stats_count_received(Stats *stats, const Task *task);
-void stats_count_outcome(Stats *stats, const Ticket *ticket, const Summary *summary, bool on_gpu);
+void stats_count_outcome(Stats *stats, const Ticket *ticket, const TaskReport *report, bool on_gpu);
 
 // Logs the totals.
 void stats_free(Stats *stats);

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/settings_file.h"
+#include "service/frames.h"
 #include "service/log.h"
 #include "service/shared.h"
 
@@ -23,10 +24,13 @@ typedef struct {
   Backend *backend;
   Backend *checker; // a CPU back end beside a GPU stream, or NULL
   double checks_due;
-  size_t checked; // the task
+  const Task *checked;
   Buffer expected;
+  TaskReport expected_report;
   RateLimit mismatch_lines;
+  unsigned index;
   int fd;
+  bool on_gpu;
   Job job;
   JobReport report;
 } Thread;
@@ -37,65 +41,76 @@ _Noreturn static void give_up(const Error *error) {
   _exit(EX_UNAVAILABLE);
 }
 
-static void store(Thread *thread, size_t index, const Result *result) {
+static Input task_input(const Thread *thread, const Task *task) {
+  return (Input){thread->shared->base + task->input_at, task->input_size, task->products, task->format, NULL};
+}
+
+static void deliver(void *context, size_t index, const Result *result) {
+  Thread *thread = context;
   const Task *task = &thread->job.tasks[index];
-  size_t size = outcome_encode(task->id, result, thread->shared->base + task->output_at, task->output_room);
-  thread->report.tasks[index] = (TaskReport){result->summary, size};
+  task_record(task, result, thread->shared->base + task->output_at, &thread->report.tasks[index]);
+}
+
+static void deliver_expected(void *context, size_t index, const Result *result) {
+  (void)index;
+  Thread *thread = context;
+  task_record(thread->checked, result, thread->expected.bytes, &thread->expected_report);
 }
 
 // Where the two differ, the producer gets the CPU's result.
-static void compare(void *context, size_t index, const Result *result) {
-  (void)index;
-  Thread *thread = context;
-  const Task *task = &thread->job.tasks[thread->checked];
-  size_t size = thread->report.tasks[thread->checked].output_size;
-  uint8_t *expected = buffer_reserve(&thread->expected, size);
+static void recheck(Thread *thread, const Task *task, TaskReport *report) {
+  if (report->output_size > task->output_room ||
+      (thread->checks_due += thread->shared->header.engine.recheck_share) < 1)
+    return;
+  thread->checks_due--;
+  thread->checked = task;
+  thread->expected_report = (TaskReport){0};
+  uint8_t *expected = buffer_reserve(&thread->expected, task->output_room),
+          *outcome = thread->shared->base + task->output_at;
+  Input input = task_input(thread, task);
+  Error unused; // a CPU back end cannot fail
+  frames_run(thread->checker, &input, 1, deliver_expected, thread, &unused);
   thread->report.rechecked++;
-  if (outcome_encode(task->id, result, expected, size) == size &&
-      memcmp(expected, thread->shared->base + task->output_at, size) == 0)
+  size_t size = thread->expected_report.output_size;
+  if (size == report->output_size && memcmp(expected, outcome, size) == 0)
     return;
   thread->report.mismatches++;
   if (rate_allows(&thread->mismatch_lines, LOG_LINES_PER_MINUTE))
     log_line(LOG_ERR, "event %u:%u:%lu differs between the GPU and the CPU", task->id.run,
              task->id.lumisection, task->id.event);
-  store(thread, thread->checked, result);
+  *report = thread->expected_report;
+  if (size <= task->output_room)
+    memcpy(outcome, expected, size);
 }
 
-static Input task_input(const Thread *thread, size_t index) {
-  const Task *task = &thread->job.tasks[index];
-  return (Input){thread->shared->base + task->input_at, task->input_size, .products = task->products};
-}
-
-static void deliver(void *context, size_t index, const Result *result) {
-  Thread *thread = context;
-  store(thread, index, result);
-  if (!thread->checker || thread->report.tasks[index].output_size > thread->job.tasks[index].output_room ||
-      (thread->checks_due += thread->shared->header.engine.recheck_share) < 1)
-    return;
-  thread->checks_due--;
-  thread->checked = index;
-  Input input = task_input(thread, index);
-  Error unused; // a CPU back end cannot fail
-  thread->checker->run(thread->checker, &input, 1, compare, thread, &unused);
+static void run_job(Thread *thread, size_t count) {
+  Backend *backend = thread->backend;
+  Input inputs[MOST_JOB_TASKS];
+  Error error;
+  for (size_t i = 0; i < count; i++)
+    inputs[i] = task_input(thread, &thread->job.tasks[i]);
+  memset(&thread->report, 0, job_report_size(count));
+  memset(backend->stage_ns, 0, sizeof backend->stage_ns);
+  if (!frames_run(backend, inputs, count, deliver, thread, &error))
+    give_up(&error);
+  memcpy(thread->report.stage_ns, backend->stage_ns, sizeof backend->stage_ns);
+  for (size_t i = 0; thread->checker && i < count; i++)
+    recheck(thread, &thread->job.tasks[i], &thread->report.tasks[i]);
 }
 
 static void *serve_channel(void *context) {
   Thread *thread = context;
-  Backend *backend = thread->backend;
-  Input inputs[MOST_JOB_TASKS];
+  const CpuList *cpus = &thread->shared->header.engine.cpus;
   Error error;
+  // A stream's thread mostly waits, and may use whichever of the CPUs is free.
+  if (!cpu_list_pin(cpus, thread->index, thread->on_gpu ? cpus->count : 1, &error))
+    log_line(LOG_WARNING, "%s", error.text);
   for (ssize_t size;
        (size = TEMP_FAILURE_RETRY(recv(thread->fd, &thread->job, sizeof thread->job, 0))) > 0;) {
-    atomic_fetch_add(thread->steps, 1);
     size_t count = (size_t)size / sizeof(Task);
-    for (size_t i = 0; i < count; i++)
-      inputs[i] = task_input(thread, i);
-    thread->report.rechecked = thread->report.mismatches = 0;
-    memset(backend->stage_ns, 0, sizeof backend->stage_ns);
-    if (!backend->run(backend, inputs, count, deliver, thread, &error))
-      give_up(&error);
     atomic_fetch_add(thread->steps, 1);
-    memcpy(thread->report.stage_ns, backend->stage_ns, sizeof backend->stage_ns);
+    run_job(thread, count);
+    atomic_fetch_add(thread->steps, 1);
     if (TEMP_FAILURE_RETRY(send(thread->fd, &thread->report, job_report_size(count), MSG_NOSIGNAL)) < 0)
       break;
   }
@@ -135,6 +150,8 @@ int worker_main(int argc, char **argv) {
     Thread *thread = &threads[i];
     thread->shared = &shared;
     thread->steps = &steps;
+    thread->index = i;
+    thread->on_gpu = gpu;
     thread->fd = WORKER_FIRST_CHANNEL_FD + (int)i;
     if (!(thread->backend = gpu ? gpu_stream(gpu, i) : cpu_open(detector, shared.header.engine.isa, &error)))
       give_up(&error);

@@ -3,8 +3,7 @@
 #ifndef SERVICE_WORKER_H
 #define SERVICE_WORKER_H
 
-#include "base/backend.h"
-#include "proto/outcome.h"
+#include "service/task.h"
 
 // The daemon starts its own program as: pixseed worker DEVICE CHANNELS, where device -1 is the CPU.
 #define WORKER_COMMAND "worker"
@@ -15,22 +14,10 @@ typedef struct {
   char device[64];
 } Hello;
 
-// Offsets are into the shared memory.
-typedef struct {
-  EventId id;
-  uint64_t input_at, input_size, output_at;
-  uint32_t output_room, products;
-} Task;
-
 // A packet ends after its last task.
 typedef struct {
   Task tasks[MOST_JOB_TASKS];
 } Job;
-
-typedef struct {
-  Summary summary;
-  uint64_t output_size; // past the task's room, nothing was written
-} TaskReport;
 
 typedef struct {
   uint64_t stage_ns[STAGE_COUNT];
