@@ -1,16 +1,20 @@
 #include "detector/cms.h"
 
-Detector *cms_allocate(void) {
-  size_t modules_at = (sizeof(Detector) + 63) / 64 * 64, gains_at = modules_at + CMS_MODULES * sizeof(Module);
-  size_t bytes = gains_at + (size_t)CMS_MODULES * CMS_COLUMNS * sizeof(uint32_t);
-  Detector *detector = allocate(bytes, 1);
-  detector->bytes = bytes;
-  detector->modules_at = modules_at;
-  detector->gains_at = gains_at;
-  detector->module_count = CMS_MODULES;
-  detector->axes[0] = (SensorAxis){CMS_ROWS, CMS_CHIP_ROWS, false, 0.01f, 0.0050f};
-  detector->axes[1] = (SensorAxis){CMS_COLUMNS, CMS_CHIP_COLUMNS, true, 0.015f, 0.0085f};
-  return detector;
+void cms_prepare(Detector **detector) {
+  BLOCK_ADD(detector, modules_at, Module, CMS_MODULES);
+  BLOCK_ADD(detector, gains_at, uint32_t, CMS_MODULES * CMS_COLUMNS);
+  (*detector)->module_count = CMS_MODULES;
+  cms_set_pitches(*detector, 0.01f, 0.015f);
+}
+
+void cms_set_pitches(Detector *detector, float of_rows, float of_columns) {
+  detector->axes[0] = (SensorAxis){CMS_ROWS, CMS_CHIP_ROWS, false, of_rows, 0.0050f / of_rows};
+  detector->axes[1] = (SensorAxis){CMS_COLUMNS, CMS_CHIP_COLUMNS, true, of_columns, 0.0085f / of_columns};
+  for (Module *module = block_modules(detector); module < block_modules(detector) + CMS_MODULES; module++) {
+    module->pixels = CMS_COLUMNS << 16 | CMS_ROWS;
+    module->pitches[0] = of_rows;
+    module->pitches[1] = of_columns;
+  }
 }
 
 void cms_connect_chip(Detector *detector, uint32_t slot, uint32_t module, uint32_t place, bool masked) {

@@ -2,17 +2,14 @@
 #ifndef DETECTOR_CMS_H
 #define DETECTOR_CMS_H
 
+#include "detector/block.h"
 #include "detector/sources.h"
-#include "reco/conditions.h"
 
 enum { CMS_MODULES = 1856, CMS_MODULE_CHIPS = 16, CMS_USED_LINKS = 48 };
 
-// A zeroed detector with room for the tables, and with the sensors' layout.
-Detector *cms_allocate(void);
-
-static inline Module *cms_modules(Detector *detector) {
-  return (Module *)detector_modules(detector);
-}
+// Adds the tables of modules and gains, and sets the sensors' layout.
+void cms_prepare(Detector **detector);
+void cms_set_pitches(Detector *detector, float of_rows, float of_columns);
 
 static inline uint32_t *cms_gains(Detector *detector) {
   return (uint32_t *)detector_gains(detector);

@@ -37,6 +37,9 @@ static bool read_fed_ids(Detector *detector, const Buffer *file, Error *error) {
 static bool read_beam_spot(Detector *detector, const Buffer *file, Error *error) {
   if (!holds(file, BEAM_BYTES, error))
     return false;
+  const float *at = detector->beam, *slopes = detector->beam_slopes;
+  if (at[0] != 0 || at[1] != 0 || at[2] != 0 || slopes[0] != 0 || slopes[1] != 0)
+    return true; // the settings' [beam] takes its place
   for (size_t k = 0; k < 3; k++) {
     detector->beam[k] = float_at(file, 4 * k);
     if (!(fabsf(detector->beam[k]) < 50))
@@ -82,11 +85,11 @@ static bool read_geometry(Detector *detector, const Buffer *file, Error *error) 
   for (size_t k = 0; k < 4; k++)
     if (!(float_at(file, 4 * k) >= 1e-4f && float_at(file, 4 * k) <= 0.1f))
       return fail(error, "a thickness or pitch of %g cm is out of range", (double)float_at(file, 4 * k));
-  detector->axes[0].pitch = float_at(file, 8);
-  detector->axes[1].pitch = float_at(file, 12);
+  cms_set_pitches(detector, float_at(file, 8), float_at(file, 12));
   for (size_t m = 0; m < CMS_MODULES; m++)
-    if (!read_module(&cms_modules(detector)[m], file, GEOMETRY_MODULES + m * GEOMETRY_MODULE_BYTES, error) ||
-        !module_check(&cms_modules(detector)[m], error))
+    if (!read_module(&block_modules(detector)[m], file, GEOMETRY_MODULES + m * GEOMETRY_MODULE_BYTES,
+                     error) ||
+        !module_check(&block_modules(detector)[m], error))
       return fail(error, "module %zu: %s", m, error->text);
   return true;
 }
@@ -103,7 +106,7 @@ static bool read_cabling(Detector *detector, const Buffer *file, Error *error) {
       continue;
     if (module >= CMS_MODULES || place >= CMS_MODULE_CHIPS)
       return fail(error, "slot %zu names chip %u of module %u, which does not exist", slot, place, module);
-    uint32_t layer = cms_modules(detector)[module].frame.layer;
+    uint32_t layer = block_modules(detector)[module].frame.layer;
     bool turned = layer == 0 || (layer < 4 && (id >> 2 & 0x3ff) >= 5);
     bool masked = file->bytes[CABLING_BAD + slot] ||
                   (slot < word_at(file, CABLING_SKIP_COUNT) && file->bytes[CABLING_SKIP + slot]);

@@ -49,7 +49,7 @@ static Module *make_ring(Module *module, uint32_t layer, uint32_t count, float r
 static void make_cabling(Detector *detector) {
   uint32_t links_used[PIXEL_FEDS] = {0};
   for (uint32_t m = 0; m < CMS_MODULES; m++) {
-    uint32_t fed = m % PIXEL_FEDS, layer = cms_modules(detector)[m].frame.layer;
+    uint32_t fed = m % PIXEL_FEDS, layer = block_modules(detector)[m].frame.layer;
     uint32_t link_chips = layer == 0 ? 2 : layer == 1 ? 4 : 8;
     detector->cms.is_pixel_fed[fed] = true;
     for (uint32_t chip = 0; chip < CMS_MODULE_CHIPS; chip++) {
@@ -62,7 +62,7 @@ static void make_cabling(Detector *detector) {
 void cms_make_ideal(Detector *detector) {
   static const uint32_t ladders[] = {12, 28, 44, 64};
   static const float radii[] = {2.9f, 6.8f, 10.9f, 16.0f}, disks[] = {32.0f, 39.5f, 49.0f};
-  Module *module = cms_modules(detector);
+  Module *module = block_modules(detector);
   for (uint32_t l = 0; l < 4; l++)
     module = make_barrel(module, l, ladders[l], radii[l]);
   for (uint32_t l = 4; l < 10; l++) {
@@ -71,7 +71,8 @@ void cms_make_ideal(Detector *detector) {
     module = make_ring(module, l, 68, 12.8f, side * (z - 0.9f), 0);
   }
   for (uint32_t m = 0; m < CMS_MODULES; m++)
-    module_locate_origin(&cms_modules(detector)[m]);
+    module_locate_origin(&block_modules(detector)[m]);
+  cms_set_pitches(detector, detector->axes[0].pitch, detector->axes[1].pitch);
   make_cabling(detector);
 
   CmsCalibration *calibration = &detector->cms.calibration;

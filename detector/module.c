@@ -3,8 +3,8 @@
 #include "reco/hit.h"
 #include "reco/matrix.h"
 
-float module_half_length(const Detector *detector, int axis) {
-  return 0.5f * (float)axis_pitches(detector->axes[axis]) * detector->axes[axis].pitch;
+float module_half_length(const Detector *detector, const Module *module, int axis) {
+  return 0.5f * (float)axis_pitches(module_axis(detector->axes[axis], module, axis)) * module->pitches[axis];
 }
 
 void module_normal(const Module *module, float normal[3]) {

@@ -6,7 +6,7 @@
 #include "reco/conditions.h"
 
 // Half the length of a module's side: axis 0 is along the rows, and 1 along the columns.
-float module_half_length(const Detector *detector, int axis);
+float module_half_length(const Detector *detector, const Module *module, int axis);
 
 // u x v
 void module_normal(const Module *module, float normal[3]);

@@ -1,101 +1,34 @@
 #include "detector/settings.h"
 
 #include "base/settings_file.h"
+#include "detector/setting_tables.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <unistd.h>
 
-extern const char cms_ini[];
-
-typedef struct {
-  const char *section, *key;
-  size_t offset;
-  double least, most;
-  bool whole;
-} Setting;
-
-#define REAL(section, key, member, least, most) \
-  { section, key, offsetof(Detector, member), least, most, false }
-#define CUTS(name)                                          \
-  REAL(#name, "min_pt", tracking.name.min_pt, 0.01, 100),   \
-      REAL(#name, "max_tip", tracking.name.max_tip, 0, 10), \
-      REAL(#name, "max_chi2_ndof", tracking.name.max_chi2_ndof, 0, 1e6)
-
-static const Setting detector_settings[] = {
-    REAL("detector", "field_tesla", tracking.field_tesla, 0, 20),
-    REAL("detector", "pipe_radius", tracking.pipe_radius, 0, 100),
-    REAL("detector", "pipe_material", tracking.pipe_material, 0, 1),
-    REAL("calibration", "factor", cms.calibration.factor, 1e-3, 1e4),
-    REAL("calibration", "offset", cms.calibration.offset, -1e5, 1e5),
-    REAL("calibration", "layer1_factor", cms.calibration.layer1_factor, 1e-3, 1e4),
-    REAL("calibration", "layer1_offset", cms.calibration.layer1_offset, -1e5, 1e5),
-    REAL("search", "sigmas", tracking.window_sigmas, 0.5, 20),
-    REAL("search", "resolution", tracking.window_resolution, 1e-5, 1),
-    REAL("search", "tip", tracking.window_tip, 0, 10),
-    REAL("search", "triplet_tip", tracking.triplet_window_tip, 0, 10),
-    REAL("score", "alignment_error", tracking.alignment_error, 0, 1),
-    REAL("score", "hit_gain", tracking.hit_gain, 0, 1e3),
-    REAL("score", "soft_cost", tracking.soft_cost, 0, 1e3),
-    REAL("score", "shape_offset", tracking.shape_offset, -100, 100),
-    REAL("score", "end_cost", tracking.end_cost, 0, 1e3),
-    REAL("score", "hole_cost", tracking.hole_cost, 0, 1e3),
-    REAL("score", "displaced_cost", tracking.displaced_cost, 0, 1e3),
-    REAL("score", "stray_cost", tracking.stray_cost, 0, 1e3),
-    REAL("score", "shape_error", tracking.shape_error, 0.01, 100),
-    REAL("score", "shape_cost", tracking.shape_cost, 0, 1e3),
-    REAL("score", "loose", tracking.max_scores[QUALITY_LOOSE], -1e6, 1e6),
-    REAL("score", "tight", tracking.max_scores[QUALITY_TIGHT], -1e6, 1e6),
-    REAL("score", "pure", tracking.max_scores[QUALITY_PURE], -1e6, 1e6),
-    REAL("clean", "overlap_chi2", tracking.overlap_chi2, 0, 1e3),
-    REAL("clean", "twin_chi2", tracking.twin_chi2, 0, 1e3),
-    REAL("tracks", "max_zip", tracking.max_zip, 0.1, 100),
-    CUTS(tracks),
-    CUTS(triplets),
-    REAL("vertices", "min_pt", vertexing.min_pt, 0, 100),
-    REAL("vertices", "max_score", vertexing.max_score, -1e6, 1e6),
-    REAL("vertices", "max_error", vertexing.max_error, 1e-4, 1),
-    REAL("vertices", "max_tip_sigmas", vertexing.max_tip_sigmas, 0, 1e3),
-    REAL("vertices", "bin_width", vertexing.bin_width, 5e-4, 0.1),
-    REAL("vertices", "min_peak", vertexing.min_peak, 0.01, 1e4),
-    REAL("vertices", "max_chi2", vertexing.max_chi2, 1, 15),
-    REAL("vertices", "min_tracks", vertexing.min_tracks, 0.5, 1e4),
-    REAL("vertices", "tail_share", vertexing.tail_share, 0, 0.4),
-    REAL("vertices", "tail_reach", vertexing.tail_reach, 0, 10),
-};
-
-static const Setting layer_settings[] = {
-    {"layer", "min_charge", offsetof(Layer, min_charge), 0, 1e9, true},
-    {"layer", "material", offsetof(Layer, material), 0, 1, false},
-    {"layer", "max_dphi", offsetof(Layer, max_dphi), 0.002, 1.5, false},
-};
-
 typedef struct {
   Detector *detector;
-  bool given[COUNT_OF(detector_settings)];
-  bool layer_given[MOST_LAYERS][COUNT_OF(layer_settings)], shape_given[MOST_LAYERS];
+
   bool started, pairs_from_base;
 } Parser;
 
-const char *settings_built_in(const char *name) {
-  return strcasecmp(name, "cms") == 0 ? cms_ini : NULL;
+extern const char cms_ini[], its_ini[], trackml_ini[];
+
+static const char *const built_in_names[] = {"cms", "its", "trackml"};
+static const char *const built_in_texts[] = {cms_ini, its_ini, trackml_ini};
+
+// Counted from 1; 0 for any other name.
+static uint32_t built_in_number(const char *name) {
+  uint32_t number = COUNT_OF(built_in_names);
+  while (number > 0 && strcasecmp(name, built_in_names[number - 1]) != 0)
+    number--;
+  return number;
 }
 
-static bool store(const Setting *table, size_t count, bool *given, void *target, const char *section,
-                  const char *key, const char *value, Error *error) {
-  for (size_t i = 0; i < count; i++) {
-    const Setting *setting = &table[i];
-    if (strcmp(setting->section, section) != 0 || strcmp(setting->key, key) != 0)
-      continue;
-    double number;
-    if (!setting_number(key, value, setting->least, setting->most, setting->whole, &number, error))
-      return false;
-    uint32_t bits = setting->whole ? (uint32_t)number : float_bits((float)number);
-    memcpy((char *)target + setting->offset, &bits, sizeof bits);
-    return given[i] = true;
-  }
-  return fail(error, "[%s] has no setting '%s'", section, key);
+const char *settings_built_in(const char *name) {
+  return built_in_number(name) ? built_in_texts[built_in_number(name) - 1] : NULL;
 }
 
 static bool read_layer(const char *text, uint32_t *layer, Error *error) {
@@ -132,18 +65,9 @@ static bool take_layer(Parser *parser, const char *range, const char *key, const
   if (last < first)
     return fail(error, "[layer %u-%u] runs backwards", first, last);
   parser->detector->layer_count = max_u32(parser->detector->layer_count, last + 1);
-  for (uint32_t l = first; l <= last; l++) {
-    Layer *layer = &parser->detector->layers[l];
-    if (strcmp(key, "shape") == 0) {
-      layer->is_disk = strcasecmp(value, "disk") == 0;
-      parser->shape_given[l] = true;
-      if (!layer->is_disk && strcasecmp(value, "barrel") != 0)
-        return fail(error, "shape must be barrel or disk, not '%s'", value);
-    } else if (!store(layer_settings, COUNT_OF(layer_settings), parser->layer_given[l], layer, "layer", key,
-                      value, error)) {
+  for (uint32_t l = first; l <= last; l++)
+    if (!setting_store(&layer_settings, &parser->detector->layers[l], "layer", key, value, error))
       return false;
-    }
-  }
   return true;
 }
 
@@ -196,7 +120,7 @@ static bool take_pair(Parser *parser, const char *pass_text, const char *value, 
 }
 
 // Modules and ranges of them, such as "7 96-319". Each line adds to the set.
-static bool take_modules(ModuleSet *set, const char *value, Error *error) {
+static bool take_modules(ModuleRanges *ranges, const char *value, Error *error) {
   Words words, ends;
   split(&words, value, " \t,");
   for (size_t i = 0; i < words.count; i++) {
@@ -204,12 +128,13 @@ static bool take_modules(ModuleSet *set, const char *value, Error *error) {
     double first, last;
     if (ends.count < 1 || ends.count > 2 || words.of[i][0] == '-')
       return fail(error, "'%s' is not a module, or a range such as 96-319", words.of[i]);
-    if (!setting_number("a module", ends.of[0], 0, MOST_MODULES - 1, true, &first, error) ||
-        !setting_number("the end of a range", ends.of[ends.count - 1], first, MOST_MODULES - 1, true, &last,
-                        error))
+    if (!setting_number("a module", ends.of[0], 0, INT32_MAX, true, &first, error) ||
+        !setting_number("the end of a range", ends.of[ends.count - 1], first, INT32_MAX, true, &last, error))
       return false;
-    for (uint32_t module = (uint32_t)first; module <= (uint32_t)last; module++)
-      set->bits[module / 32] |= 1U << module % 32;
+    if (ranges->count == MOST_MODULE_RANGES)
+      return fail(error, "more than %d modules and ranges", MOST_MODULE_RANGES);
+    ranges->ends[ranges->count][0] = (uint32_t)first;
+    ranges->ends[ranges->count++][1] = (uint32_t)last;
   }
   return true;
 }
@@ -221,34 +146,29 @@ static bool take(void *context, const char *section, const char *key, const char
   if (strcmp(section, "detector") == 0 && strcmp(key, "base") == 0) {
     if (!first || !settings_built_in(value))
       return fail(error, "base must be the first setting, and name a built-in detector");
+    parser->detector->base = built_in_number(value);
     return parser->pairs_from_base = settings_read_text(value, settings_built_in(value), take, parser, error);
   }
   if (strncmp(section, "layer", 5) == 0)
     return take_layer(parser, section + 5, key, value, error);
   if (strcmp(section, "modules") == 0 && (strcmp(key, "dead") == 0 || strcmp(key, "bridged") == 0))
-    return take_modules(*key == 'd' ? &parser->detector->dead_modules : &parser->detector->bridged_modules,
+    return take_modules(*key == 'd' ? &parser->detector->dead_ranges : &parser->detector->bridged_ranges,
                         value, error);
   if (strcmp(section, "inward") == 0)
     return take_inward(parser->detector, key, value, error);
   if (strncmp(section, "pass", 4) == 0 && strcmp(key, "pair") == 0)
     return take_pair(parser, section + 4, value, error);
-  return store(detector_settings, COUNT_OF(detector_settings), parser->given, parser->detector, section, key,
-               value, error);
+  return setting_store(&detector_settings, parser->detector, section, key, value, error);
 }
 
-static bool check_complete(const Parser *parser, Error *error) {
-  const Detector *detector = parser->detector;
-  for (size_t i = 0; i < COUNT_OF(detector_settings); i++)
-    if (!parser->given[i])
-      return fail(error, "[%s] lacks %s; to change only some settings, start with [detector] and base = cms",
-                  detector_settings[i].section, detector_settings[i].key);
-  for (uint32_t l = 0; l < detector->layer_count; l++) {
-    if (!parser->shape_given[l])
-      return fail(error, "[layer %u] lacks shape", l);
-    for (size_t i = 0; i < COUNT_OF(layer_settings); i++)
-      if (!parser->layer_given[l][i])
-        return fail(error, "[layer %u] lacks %s", l, layer_settings[i].key);
-  }
+static bool check_complete(const Detector *detector, Error *error) {
+  const Setting *lacking = setting_lacking(&detector_settings, detector);
+  if (lacking)
+    return fail(error, "[%s] lacks %s; to change only some settings, start with [detector] and base = cms",
+                lacking->section, lacking->key);
+  for (uint32_t l = 0; l < detector->layer_count; l++)
+    if ((lacking = setting_lacking(&layer_settings, &detector->layers[l])))
+      return fail(error, "[layer %u] lacks %s", l, lacking->key);
   for (uint32_t p = 0; p < detector->seed_pair_count; p++)
     if (detector->seed_pairs[p].outer >= detector->layer_count)
       return fail(error, "a pair names layer %u, which has no [layer] section",
@@ -258,42 +178,34 @@ static bool check_complete(const Parser *parser, Error *error) {
 
 bool settings_load(Detector *detector, const char *name_or_path, Error *error) {
   Parser parser = {.detector = detector};
+  settings_start(&detector_settings, detector);
+  for (uint32_t l = 0; l < MOST_LAYERS; l++)
+    settings_start(&layer_settings, &detector->layers[l]);
+  detector->base = built_in_number(name_or_path);
   const char *text = settings_built_in(name_or_path);
   if (!text && access(name_or_path, F_OK) != 0)
-    return fail(error, "'%s' is neither a built-in detector (cms) nor a settings file", name_or_path);
+    return fail(error, "'%s' is neither a built-in detector (cms, its, trackml) nor a settings file",
+                name_or_path);
   if (!(text ? settings_read_text(name_or_path, text, take, &parser, error)
              : settings_read_file(name_or_path, take, &parser, error)))
     return false;
-  return check_complete(&parser, error) || fail(error, "%s: %s", name_or_path, error->text);
+  return check_complete(detector, error) || fail(error, "%s: %s", name_or_path, error->text);
 }
 
-static void print_settings(const Setting *table, size_t count, const void *source, const char *section,
-                           Buffer *text) {
-  for (size_t i = 0; i < count; i++) {
-    if (strcmp(table[i].section, section) != 0)
-      buffer_print(text, "\n[%s]\n", section = table[i].section);
-    uint32_t bits;
-    memcpy(&bits, (const char *)source + table[i].offset, sizeof bits);
-    buffer_print(text, "%s = %.9g\n", table[i].key, table[i].whole ? (double)bits : (double)bits_float(bits));
-  }
-}
-
-static void print_modules(const ModuleSet *set, const char *key, Buffer *text) {
-  for (uint32_t first = 0, end = 0; first < MOST_MODULES; first = ++end) {
-    while (end < MOST_MODULES && module_set_has(set, end))
-      end++;
-    if (end > first)
-      buffer_print(text, "%s = %u-%u\n", key, first, end - 1);
-  }
+static void print_modules(const ModuleRanges *ranges, const char *key, Buffer *text) {
+  for (uint32_t r = 0; r < ranges->count; r++)
+    buffer_print(text, "%s = %u-%u\n", key, ranges->ends[r][0], ranges->ends[r][1]);
 }
 
 void settings_print(const Detector *detector, Buffer *text) {
-  buffer_print(text, "[detector]\nbase = cms\n"); // supplies the settings that a later release adds
-  print_settings(detector_settings, COUNT_OF(detector_settings), detector, "detector", text);
+  buffer_print(text, "[detector]\n");
+  if (detector->base) // it supplies the settings that a later release adds
+    buffer_print(text, "base = %s\n", built_in_names[detector->base - 1]);
+  settings_list(&detector_settings, detector, "detector", text);
   for (uint32_t l = 0; l < detector->layer_count; l++) {
     const Layer *layer = &detector->layers[l];
-    buffer_print(text, "\n[layer %u]\nshape = %s\n", l, layer->is_disk ? "disk" : "barrel");
-    print_settings(layer_settings, COUNT_OF(layer_settings), layer, "layer", text);
+    buffer_print(text, "\n[layer %u]\n", l);
+    settings_list(&layer_settings, layer, "layer", text);
     buffer_print(text, "[inward]\n%u =", l);
     for (uint32_t next = 0; next < l; next++)
       if (layer->inward >> next & 1)
@@ -301,8 +213,8 @@ void settings_print(const Detector *detector, Buffer *text) {
     buffer_print(text, "\n");
   }
   buffer_print(text, "\n[modules]\n");
-  print_modules(&detector->dead_modules, "dead", text);
-  print_modules(&detector->bridged_modules, "bridged", text);
+  print_modules(&detector->dead_ranges, "dead", text);
+  print_modules(&detector->bridged_ranges, "bridged", text);
   for (uint32_t p = 0; p < detector->seed_pair_count; p++) {
     const SeedPair *pair = &detector->seed_pairs[p];
     if (p == 0 || pair->pass != pair[-1].pass)

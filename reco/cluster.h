@@ -138,12 +138,14 @@ RECO_FN void cluster_label(const uint32_t *parents, uint32_t *labels, uint32_t c
   }
 }
 
-// Finds each cluster's extent and charge, and then the charge on each of its four edges.
-RECO_FN void cluster_measure(const Event *event, const SortedPixels *pixels, const uint32_t *all_labels) {
+// Finds each cluster's extent and charge, and then the charge on each of its four edges. Binary pixels add up
+// their own edges instead, which gives their mean.
+RECO_FN void cluster_measure(const Event *event, const SortedPixels *pixels, const uint32_t *all_labels,
+                             bool is_binary) {
   Cluster *clusters = event->memory->clusters;
   uint64_t *charges = event->memory->cluster_charges;
   BLOCK_SCRATCH(PixelEdges, edges);
-  FOR_UNROLLED (pass, 2) {
+  FOR_UNROLLED (pass, 2 - is_binary) {
     block_barrier(); // the labels are complete; and the extents, before anything is compared with them
     FOR_TILES (tile, pixels->count) {
       const uint64_t *items = pixels->items + tile;
@@ -153,6 +155,8 @@ RECO_FN void cluster_measure(const Event *event, const SortedPixels *pixels, con
         Cluster *cluster = &clusters[labels[i]];
         uint64_t *total = &charges[labels[i]];
         uint32_t charge = (uint32_t)items[i] & PIXEL_MOST_CHARGE;
+        if (is_binary)
+          atomic_add_four(cluster->edge_charges, edges->of[i]);
         if (pass == 0) {
           atomic_max_four(cluster->edges, edges->of[i]);
           atomic_add64(total, charge);
@@ -174,12 +178,19 @@ RECO_FN uint32_t cluster_pixels(Event *event, uint32_t items) {
   uint32_t count = pixels.count;
   event->progress.summary.pixels = count;
   notes_collect(event, pixels.items + count, pixels.spare + count, items - count);
+  if (event_failed(event))
+    return 0;
   block_barrier(); // the notes may lie in the spare items, which become the parents
 
   uint32_t *parents = (uint32_t *)pixels.spare, *labels = parents + count, *list = memory->pixel_list;
   uint8_t *flags = memory->pixel_flags;
-  uint16_t column_step = (uint16_t)(1U << event->detector->row_bits);
-  cluster_link(&pixels, (int16_t)column_step, parents, flags);
+  uint32_t column_step = 1U << event->detector->row_bits;
+  if (column_step < CLUSTER_FAR)
+    cluster_link(&pixels, (int16_t)column_step, parents, flags);
+  FOR_VECTOR (i, column_step < CLUSTER_FAR ? 0 : count) { // gaps cannot span so long a column
+    parents[i] = (uint32_t)i;
+    flags[i] = 1;
+  }
   FOR_EACH (i, event->detector->any_bridged ? count : 0)
     flags[i] |= cluster_is_bridged(event->detector, pixels.items[i]);
   FOR_EACH (k, block_select(flags, count, list)) {
@@ -205,7 +216,10 @@ RECO_FN uint32_t cluster_pixels(Event *event, uint32_t items) {
   }
   block_barrier(); // every root has its label and an empty cluster
   cluster_label(parents, labels, count);
-  cluster_measure(event, &pixels, labels);
+  if (event->detector->is_binary)
+    cluster_measure(event, &pixels, labels, true);
+  else
+    cluster_measure(event, &pixels, labels, false);
   return clusters;
 }
 

@@ -10,7 +10,8 @@ enum {
   MOST_MODULES = 1 << 16,
   MOST_LAYERS = 32,
   MOST_SEED_PAIRS = 128,
-  MOST_PASSES = 8,
+  MOST_PASSES = 16,
+  MOST_MODULE_RANGES = 1 << 13,
   MOST_TRACK_HITS = 8
 };
 
@@ -37,16 +38,25 @@ typedef struct {
   float centre[3];
   float depth_per_reach; // thickness / distance of the origin from the module's plane, signed
   ModuleAxis axes[2];
-  float material; // its layer's
-  uint32_t unused[3];
+  float material;  // its layer's
+  uint32_t pixels; // its columns in the upper half, and its rows in the lower
+  float pitches[2];
 } Module;
 
-// The pixels along one side of every module. Those at the border between two chips are twice as wide.
+// The pixels along one side of a module. Those at the border between two chips are twice as wide.
 typedef struct {
   int32_t pixels, chip_pixels;
   int32_t wide_at_module_edge;
-  float pitch, edge_error;
+  float pitch;
+  float edge_error; // in pitches
 } SensorAxis;
+
+// `common` is the detector's; axis 0 is along the rows, and 1 along the columns.
+RECO_FN SensorAxis module_axis(SensorAxis common, const Module *module, int axis) {
+  common.pixels = (int32_t)(module->pixels >> 16 * axis & 0xffff);
+  common.pitch = module->pitches[axis];
+  return common;
+}
 
 typedef struct {
   uint32_t first_module;
@@ -93,6 +103,12 @@ typedef struct {
   uint32_t bits[MOST_MODULES / 32];
 } ModuleSet;
 
+// Modules as the settings name them: by their numbers.
+typedef struct {
+  uint32_t count;
+  uint32_t ends[MOST_MODULE_RANGES][2];
+} ModuleRanges;
+
 RECO_FN bool module_set_has(const ModuleSet *set, uint32_t module) {
   return set->bits[module / 32] >> module % 32 & 1;
 }
@@ -134,17 +150,24 @@ typedef enum {
   READOUT_NONE
 } Readout; // whose raw data it takes, besides pixel lists
 
+// Modules lie in the order of their layers, and then of their numbers. Inside the chain, a module is its
+// place in that order; inputs, results and settings give its number.
 typedef struct {
-  uint64_t id;                             // a checksum of what it was built from
-  uint64_t bytes;                          // of the whole block
-  uint64_t modules_at, gains_at, noise_at; // where the tables start in it
+  uint64_t id;    // a checksum of what it was built from
+  uint64_t bytes; // of the whole block
+  uint64_t modules_at, gains_at, noise_at, noise_filter_at, numbers_at, places_at; // where its tables start
+  uint32_t base; // the built-in detector that its settings start from, counted from 1
   uint32_t readout;
-  uint32_t noisy_pixels;
+  uint32_t frame_length, mask_lingering; // of readout frames; the length is in bunch crossings
+  uint32_t noisy_pixels, noise_filter_bits;
+  uint32_t places_bits;                  // 0 where every module's number is its place
   uint32_t usual_pixels, usual_clusters; // what the regular workspace holds
   uint32_t module_count, layer_count, seed_pair_count, pass_count, cell_count;
   uint32_t row_bits, column_bits, module_bits; // of a pixel's key (pixel.h)
   float beam[3], beam_slopes[2];               // the spot; and dx/dz and dy/dz of the line through it
-  SensorAxis axes[2];
+  SensorAxis axes[2];                          // with the most pixels that any module has
+  uint32_t is_binary;                          // pixels have no charge
+  float position_errors[3]; // in pitches: of several rows, of several columns, and of a single one
   Layer layers[MOST_LAYERS];
   SeedPair seed_pairs[MOST_SEED_PAIRS];
   Tracking tracking;
@@ -154,20 +177,43 @@ typedef struct {
   // Where those lie: for each layer and sector of azimuth, a bit for each 32nd of its length.
   uint32_t dead_map[MOST_LAYERS][DEAD_MAP_SECTORS];
   CmsReadout cms;
+  ModuleRanges dead_ranges, bridged_ranges;
 } Detector;
 
+#define DETECTOR_TABLE(Type, detector, at) ((const Type *)((const char *)(detector) + (detector)->at))
+
 RECO_FN const Module *detector_modules(const Detector *detector) {
-  return (const Module *)((const char *)detector + detector->modules_at);
+  return DETECTOR_TABLE(Module, detector, modules_at);
+}
+
+RECO_FN uint32_t module_number(const Detector *detector, uint32_t module) {
+  return detector->places_bits ? DETECTOR_TABLE(uint32_t, detector, numbers_at)[module] : module;
+}
+
+// The top `bits` bits of a multiplicative hash.
+RECO_FN uint32_t hash_of(uint64_t key, uint32_t bits) {
+  return (uint32_t)(key * 0x9e3779b97f4a7c15U >> (64 - bits));
+}
+
+// The module that has a number, or NONE. Places are kept in a half-empty table, with linear probing.
+RECO_FN uint32_t module_numbered(const Detector *detector, uint32_t number) {
+  if (!detector->places_bits)
+    return number < detector->module_count ? number : NONE;
+  const uint32_t *places = DETECTOR_TABLE(uint32_t, detector, places_at);
+  uint32_t slot = hash_of(number, detector->places_bits);
+  while (places[slot] != NONE && module_number(detector, places[slot]) != number)
+    slot = (slot + 1) & ((1U << detector->places_bits) - 1);
+  return places[slot];
 }
 
 // One word for each column of each module: the gain and pedestal codes of its lower and its upper half.
 RECO_FN const uint32_t *detector_gains(const Detector *detector) {
-  return (const uint32_t *)((const char *)detector + detector->gains_at);
+  return DETECTOR_TABLE(uint32_t, detector, gains_at);
 }
 
 // The items (pixel.h) of the masked pixels, with no charge, rising.
 RECO_FN const uint64_t *detector_noise(const Detector *detector) {
-  return (const uint64_t *)((const char *)detector + detector->noise_at);
+  return DETECTOR_TABLE(uint64_t, detector, noise_at);
 }
 
 RECO_FN uint32_t cms_chip_slot(uint32_t fed_index, uint32_t link, uint32_t chip) {

@@ -30,6 +30,24 @@ typedef struct {
   int32_t size; // in eighths of a pitch; negative at the module's edge
 } AxisHit;
 
+RECO_FN AxisHit hit_with_error(SensorAxis axis, ModuleAxis module, int32_t first, int32_t last,
+                               bool first_is_wide, float position, int32_t size) {
+  bool at_edge = (first == 0) | (last == axis.pixels - 1);
+  float single_error = first_is_wide ? module.errors[2] : module.errors[1];
+  float error = last > first ? module.errors[0] : single_error;
+  size = size < 1023 ? size : 1023;
+  AxisHit hit = {position, square(at_edge ? axis.edge_error * axis.pitch : error), at_edge ? -size : size};
+  return hit;
+}
+
+// The mean of binary pixels, whose distances from the first add up to `beyond_first`.
+RECO_FN AxisHit hit_at_mean(SensorAxis axis, ModuleAxis module, int32_t first, int32_t last,
+                            uint32_t beyond_first, uint32_t pixels) {
+  float mean = clamp_f((float)(int32_t)beyond_first / (float)(int32_t)pixels, 0.0f, (float)(last - first));
+  float position = axis.pitch * (0.5f * (float)(2 * first + 1 - axis.pixels) + mean);
+  return hit_with_error(axis, module, first, last, false, position, 8 * (last - first + 1));
+}
+
 // The track entered in the first pixel and left in the last; their charges say how far into each it went.
 RECO_FN AxisHit hit_on_axis(SensorAxis axis, ModuleAxis module, float depth_per_reach, int32_t first,
                             int32_t last, uint32_t first_charge, uint32_t last_charge) {
@@ -42,14 +60,20 @@ RECO_FN AxisHit hit_on_axis(SensorAxis axis, ModuleAxis module, float depth_per_
                                                                  : axis.pitch * 0.5f * (float)(2 + wide_ends);
   float balance = (float)((int32_t)last_charge - (int32_t)first_charge) /
                   max_f((float)(int32_t)(last_charge + first_charge), 1.0f);
-  bool at_edge = (first == 0) | (last == axis.pixels - 1);
-  float single_error = low.is_wide ? module.errors[2] : module.errors[1];
-  float error = last > first ? module.errors[0] : single_error;
   int32_t size = 8 * (high.lower_edge + 2 - inner_begin + wide_ends) - (int32_t)(8.0f * fabsf(balance));
-  size = size < 1023 ? size : 1023;
-  AxisHit hit = {centre + 0.5f * balance * width, square(at_edge ? axis.edge_error : error),
-                 at_edge ? -size : size};
-  return hit;
+  return hit_with_error(axis, module, first, last, low.is_wide, centre + 0.5f * balance * width, size);
+}
+
+RECO_FN AxisHit hit_along(int k, SensorAxis common, const Module *module, const Cluster *cluster,
+                          uint32_t charge, uint32_t mask, bool is_binary) {
+  SensorAxis axis = module_axis(common, module, k);
+  int low = 2 * k, high = 2 * k + 1;
+  uint32_t first = ~cluster->edges[low];
+  int32_t last = (int32_t)(cluster->edges[high] & mask);
+  return is_binary ? hit_at_mean(axis, module->axes[k], (int32_t)(first & mask), last,
+                                 cluster->edge_charges[high] - charge * first, charge)
+                   : hit_on_axis(axis, module->axes[k], module->depth_per_reach, (int32_t)(first & mask),
+                                 last, cluster->edge_charges[low], cluster->edge_charges[high]);
 }
 
 // Lists the clusters that pass the charge cut, and fills their hits' module and charge.
@@ -72,7 +96,7 @@ RECO_FN uint32_t hit_select(const Event *event, uint32_t clusters) {
   return count;
 }
 
-RECO_FN void hits_make(Event *event, uint32_t clusters) {
+RECO_FN void hits_make(Event *event, uint32_t clusters, bool is_binary) {
   const Workspace *memory = event->memory;
   const Detector *detector = event->detector;
   uint32_t count = hit_select(event, clusters), column_mask = (1U << detector->column_bits) - 1;
@@ -89,12 +113,9 @@ RECO_FN void hits_make(Event *event, uint32_t clusters) {
     FOR_LANES (lane) {
       LANE_RECORD(Cluster, cluster, cluster_rows, lane);
       LANE_RECORD(Module, module, module_rows, lane);
-      AxisHit x = hit_on_axis(rows, module.axes[0], module.depth_per_reach, (int32_t)~cluster.edges[0],
-                              (int32_t)cluster.edges[1], cluster.edge_charges[0], cluster.edge_charges[1]);
-      AxisHit y = hit_on_axis(
-          columns, module.axes[1], module.depth_per_reach, (int32_t)(~cluster.edges[2] & column_mask),
-          (int32_t)(cluster.edges[3] & column_mask), cluster.edge_charges[2], cluster.edge_charges[3]);
       size_t h = first + lane;
+      AxisHit x = hit_along(0, rows, &module, &cluster, hits.charge[h], UINT32_MAX, is_binary);
+      AxisHit y = hit_along(1, columns, &module, &cluster, hits.charge[h], column_mask, is_binary);
       hits.size_x[h] = x.size;
       hits.size_y[h] = y.size;
       hits.local_x[h] = x.position;

@@ -49,7 +49,13 @@ RECO_FN uint32_t items_lower_bound(const uint64_t *items, uint32_t begin, uint32
   return begin;
 }
 
+// A filter with a bit for each hash spares most pixels the search.
 RECO_FN bool pixel_is_noisy(const Detector *detector, uint64_t item) {
+  if (!detector->noisy_pixels)
+    return false;
+  uint32_t bit = hash_of(item >> PIXEL_KEY_SHIFT, detector->noise_filter_bits);
+  if (!(DETECTOR_TABLE(uint32_t, detector, noise_filter_at)[bit / 32] >> bit % 32 & 1))
+    return false;
   const uint64_t *noise = detector_noise(detector), key = item >> PIXEL_KEY_SHIFT << PIXEL_KEY_SHIFT;
   uint32_t found = items_lower_bound(noise, 0, detector->noisy_pixels, key);
   return found < detector->noisy_pixels && noise[found] == key;

@@ -101,4 +101,17 @@ RECO_FN void publish_vertices(Event *event) {
   event->progress.summary.vertices = kept;
 }
 
+RECO_FN void publish_module_numbers(const Event *event) {
+  const Detector *detector = event->detector;
+  if (!detector->places_bits)
+    return;
+  uint32_t *of_hits = event->memory->tables.hits.module;
+  int32_t *of_notes = event->memory->tables.notes.module;
+  FOR_EACH (h, event->progress.summary.hits)
+    of_hits[h] = module_number(detector, of_hits[h]);
+  FOR_EACH (n, event->progress.summary.notes)
+    if (of_notes[n] >= 0)
+      of_notes[n] = (int32_t)module_number(detector, (uint32_t)of_notes[n]);
+}
+
 #endif

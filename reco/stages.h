@@ -20,6 +20,7 @@ RECO_FN void stage_unpack(Event *event, Step step) {
     event->progress.items = cms_unpack(event);
   else
     event->progress.summary = summary_error(REASON_WRONG_FORMAT, event->format, 0);
+  event->progress.items = pixels_mask(event, event->progress.items);
 }
 
 RECO_FN void stage_cluster(Event *event, Step step) {
@@ -29,7 +30,10 @@ RECO_FN void stage_cluster(Event *event, Step step) {
 
 RECO_FN void stage_hit(Event *event, Step step) {
   (void)step;
-  hits_make(event, event->progress.items);
+  if (event->detector->is_binary)
+    hits_make(event, event->progress.items, true);
+  else
+    hits_make(event, event->progress.items, false);
 }
 
 RECO_FN void stage_index(Event *event, Step step) {
@@ -65,6 +69,7 @@ RECO_FN void stage_publish(Event *event, Step step) {
   (void)step;
   publish_tracks(event);
   publish_vertices(event);
+  publish_module_numbers(event);
 }
 
 // Takes up an event where the step before left it. False if it has failed, and the step has nothing to do.

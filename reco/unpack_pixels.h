@@ -5,13 +5,35 @@
 #include "reco/pixel.h"
 
 RECO_FN uint64_t record_item(const Detector *detector, const uint8_t *record) {
-  uint32_t module = load_unaligned32(record), address = load_unaligned32(record + 4);
-  uint32_t row = address & 0xffff, column = address >> 16;
-  if (module >= detector->module_count)
+  uint32_t module = module_numbered(detector, load_unaligned32(record)),
+           address = load_unaligned32(record + 4);
+  if (module == NONE)
     return first_note_item(detector) | note_payload(REASON_NO_SUCH_MODULE, PLACE_NOWHERE);
-  if (row >= (uint32_t)detector->axes[0].pixels || column >= (uint32_t)detector->axes[1].pixels)
+  uint32_t row = address & 0xffff, column = address >> 16, pixels = detector_modules(detector)[module].pixels;
+  if (row >= (pixels & 0xffff) || column >= pixels >> 16)
     return first_note_item(detector) | note_payload(REASON_NO_SUCH_PIXEL, module);
-  return pixel_item(detector, module, row, column, min_u32(load_unaligned32(record + 8), PIXEL_MOST_CHARGE));
+  uint32_t charge = detector->is_binary ? 1 : min_u32(load_unaligned32(record + 8), PIXEL_MOST_CHARGE);
+  return pixel_item(detector, module, row, column, charge);
+}
+
+// Takes the pixels of dead modules and of the noise mask out of `count` items. Returns how many are left.
+RECO_FN uint32_t pixels_mask(const Event *event, uint32_t count) {
+  const Workspace *memory = event->memory;
+  const Detector *detector = event->detector;
+  if (!detector->noisy_pixels && !detector->dead_ranges.count)
+    return count;
+  uint64_t notes = first_note_item(detector);
+  block_barrier(); // other threads made the items
+  FOR_EACH (i, count) {
+    uint64_t item = memory->spare_pixels[i] = memory->pixels[i];
+    memory->pixel_flags[i] =
+        item >= notes || !(module_set_has(&detector->dead_modules, pixel_module(detector, item)) ||
+                           pixel_is_noisy(detector, item));
+  }
+  count = block_select(memory->pixel_flags, count, memory->pixel_list);
+  FOR_EACH (i, count)
+    memory->pixels[i] = memory->spare_pixels[memory->pixel_list[i]];
+  return count;
 }
 
 // Fills memory->pixels and returns how many items there are.

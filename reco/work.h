@@ -9,7 +9,7 @@
 //   thread_index, thread_count, block_index, block_count, block_barrier
 //   BLOCK_SCRATCH(Type, name)    `name` points to an uninitialised Type that the block's threads share
 //   atomic_add32, atomic_add64, atomic_max32, atomic_min32, atomic_min64, relaxed_load32, relaxed_store32
-//   atomic_max_four, atomic_add_where_equal   on four consecutive words
+//   atomic_max_four, atomic_add_four, atomic_add_where_equal   on four consecutive words
 //   FOR_EACH(i, n)               every i < n once, in any order
 //   FOR_VECTOR(i, n)             the same, where no iteration touches what another writes
 //                                A thread gets the same i from both, so it needs no barrier between them.

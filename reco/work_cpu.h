@@ -65,6 +65,10 @@ RECO_FN void atomic_max_four(uint32_t *targets, const uint32_t *values) {
   *(Four *)targets = *(const Four *)greatest;
 }
 
+RECO_FN void atomic_add_four(uint32_t *targets, const uint32_t *values) {
+  *(Four *)targets += *(const Four *)values;
+}
+
 RECO_FN void atomic_add_where_equal(uint32_t *targets, const uint32_t *a, const uint32_t *b, uint32_t value) {
   *(Four *)targets += (Four)(*(const Four *)a == *(const Four *)b) & value;
 }

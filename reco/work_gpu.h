@@ -39,6 +39,11 @@ RECO_FN void atomic_max_four(uint32_t *targets, const uint32_t *values) {
     atomic_max32(&targets[k], values[k]);
 }
 
+RECO_FN void atomic_add_four(uint32_t *targets, const uint32_t *values) {
+  FOR_UNROLLED (k, 4)
+    atomic_add32(&targets[k], values[k]);
+}
+
 RECO_FN void atomic_add_where_equal(uint32_t *targets, const uint32_t *a, const uint32_t *b, uint32_t value) {
   FOR_UNROLLED (k, 4)
     if (a[k] == b[k])

@@ -41,7 +41,7 @@ typedef struct {
   // First row, last row, first column, last column. The firsts are complemented, so that all four are
   // maxima; a column includes its module, as in a pixel's key.
   uint32_t edges[4];
-  uint32_t edge_charges[4];
+  uint32_t edge_charges[4]; // of binary pixels: the sums of their own edges
 } Cluster;
 
 typedef struct {

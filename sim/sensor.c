@@ -17,8 +17,7 @@ typedef struct {
 } Deposit;
 
 // The pixel at a local position, or -1 off the module.
-static int32_t pixel_at(const Detector *detector, int axis, double position) {
-  SensorAxis sensor = detector->axes[axis];
+static int32_t pixel_at(SensorAxis sensor, double position) {
   double pitches = position / (double)sensor.pitch + 0.5 * axis_pitches(sensor);
   if (!(pitches >= 0 && pitches < axis_pitches(sensor)))
     return -1;
@@ -44,7 +43,7 @@ void sensors_cross(Sensors *sensors, const Detector *detector, Crossing crossing
     for (int axis = 0; axis < 2; axis++) {
       const ModuleAxis *drift = &module->axes[axis];
       pixel[axis] =
-          pixel_at(detector, axis,
+          pixel_at(module_axis(detector->axes[axis], module, axis),
                    crossing.position[axis] - (double)drift->shift + DIFFUSION_CM * random_normal(random) +
                        depth * (thickness * crossing.slope[axis] - (double)drift->lorentz_width));
     }

@@ -45,7 +45,8 @@ static void record_crossing(Sim *sim, uint32_t id, Crossing crossing) {
   const Detector *detector = sim->transport.detector;
   double half[2], thickness = detector_modules(detector)[crossing.module].frame.thickness;
   for (int axis = 0; axis < 2; axis++)
-    half[axis] = 0.5 * thickness * fabs(crossing.slope[axis]) + 1.5 * (double)detector->axes[axis].pitch;
+    half[axis] = 0.5 * thickness * fabs(crossing.slope[axis]) +
+                 1.5 * (double)detector_modules(detector)[crossing.module].pitches[axis];
   buffer_print(&sim->output.crossings, "%u,%u,%u,%.4f,%.4f,%.3f,%.3f\n", sim->event, id, crossing.module,
                crossing.position[0], crossing.position[1], half[0], half[1]);
   sensors_cross(&sim->sensors, detector, crossing, &sim->random);

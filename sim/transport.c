@@ -19,8 +19,8 @@ static Buffer *cell_at(const Transport *transport, const size_t index[3]) {
 
 // How far from its centre, along coordinate k, a step that meets the module can start.
 static double module_reach(const Detector *detector, const Module *module, int k) {
-  return STEP_CM + (double)(fabsf(module->frame.u[k]) * module_half_length(detector, 0) +
-                            fabsf(module->frame.v[k]) * module_half_length(detector, 1));
+  return STEP_CM + (double)(fabsf(module->frame.u[k]) * module_half_length(detector, module, 0) +
+                            fabsf(module->frame.v[k]) * module_half_length(detector, module, 1));
 }
 
 void transport_start(Transport *transport, const Detector *detector) {
@@ -114,7 +114,7 @@ static bool meet_module(const Transport *transport, const Particle *particle, ui
   module_normal(module, normal);
   for (int axis = 0; axis < 2; axis++) {
     crossing->slope[axis] = dot_product(3, direction, axis ? v : u) / dot_product(3, direction, normal);
-    if (!(fabs(crossing->position[axis]) < (double)module_half_length(transport->detector, axis) &&
+    if (!(fabs(crossing->position[axis]) < (double)module_half_length(transport->detector, module, axis) &&
           fabs(crossing->slope[axis]) < 100))
       return false;
   }

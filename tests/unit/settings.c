@@ -24,7 +24,10 @@ TEST(a_file_reads_the_same_however_it_was_saved) {
       "\tmaterial : 2e-2 ; thicker\r\n[pass 1]\r\npair = 2, 3, 0.9, 10");
   check_same(clean, "# mine\r[detector]\rbase = cms\r[tracks]\rmin_pt = .9\r[layer 1-2]\rmaterial = "
                     "0.02\r[pass 1]\rpair = 2\t3\t0.9\t10\r");
-  check_same(BASE, settings_built_in("cms"));
+  Buffer whole = {0};
+  buffer_print(&whole, BASE "%s", settings_built_in("cms"));
+  check_same(BASE, (const char *)whole.bytes);
+  buffer_free(&whole);
 }
 
 TEST(printed_settings_give_the_same_detector) {
@@ -51,8 +54,8 @@ TEST(a_fault_is_named_with_its_line) {
       {BASE "[pass 1]\npair = 2 3 0,5 15", ":4: a pair is four numbers, with decimal points"},
       {BASE "[pass 1]\npair = 2 12 0.5 15", "a pair names layer 12"},
       {BASE "[modules]\ndead = 9-5", ":4: the end of a range must be"},
-      {BASE "[modules]\ndead = 1856", "names module 1856, and the last is 1855"},
-      {BASE "[layer 10]\nshape = disk", "[layer 10] lacks min_charge"},
+      {BASE "[modules]\ndead = 1856", "names module 1856, which the detector lacks"},
+      {BASE "[layer 10]\nshape = disk", "[layer 10] lacks material"},
       {"[tracks]\nmin_pt = 1\n" BASE, ":4: base must be the first setting"},
       {"[tracks]\nmin_pt = 1", "lacks field_tesla; to change only some settings, start with"},
   };
