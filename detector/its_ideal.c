@@ -9,10 +9,13 @@
 #define MODULE_STEP_CM 21.11
 #define MATRIX_OFFSET_CM 0.058128 // from the middle of the die, towards row 0
 
-const ItsLayer its_layers[ITS_LAYERS] = {{12, 9, 0, 2.34, 16.42, 17.50},  {16, 9, 108, 3.15, 12.18, 17.94},
-                                         {20, 9, 252, 3.93, 9.55, 16.94}, {24, 112, 432, 19.45, 7.5, 0},
-                                         {30, 112, 3120, 24.40, 6.0, 0},  {42, 196, 6480, 34.24, 4.29, 0},
-                                         {48, 196, 14712, 39.20, 3.75, 0}};
+typedef struct {
+  double radius_cm, first_phi_degrees, tilt_degrees;
+} Ring;
+
+static const Ring rings[ITS_LAYERS] = {{2.34, 16.42, 17.50}, {3.15, 12.18, 17.94}, {3.93, 9.55, 16.94},
+                                       {19.45, 7.5, 0},      {24.40, 6.0, 0},      {34.24, 4.29, 0},
+                                       {39.20, 3.75, 0}};
 
 // A die's middle on its stave: across it, above it and along the beam. With `sense` 1 its columns rise with z
 // and its rows fall with azimuth; with -1 it is turned by 180 degrees.
@@ -33,19 +36,19 @@ static Seat outer_seat(uint32_t place, uint32_t stave_chips) {
 }
 
 ItsModule its_ideal_module(uint32_t chip) {
-  uint32_t index = ITS_LAYERS - 1;
-  while (chip < its_layers[index].first_chip)
-    index--;
-  const ItsLayer *layer = &its_layers[index];
-  uint32_t stave = (chip - layer->first_chip) / layer->stave_chips,
-           place = (chip - layer->first_chip) % layer->stave_chips;
-  Seat seat = index < ITS_INNER_LAYERS ? inner_seat(place) : outer_seat(place, layer->stave_chips);
-  double phi = M_PI / 180 * layer->first_phi_degrees + 2 * M_PI * stave / layer->staves;
-  double facing = phi - M_PI / 180 * layer->tilt_degrees, cosine = cos(facing), sine = sin(facing);
+  uint32_t layer = ITS_LAYERS - 1;
+  while (chip < its_first_chip(layer))
+    layer--;
+  const Ring *ring = &rings[layer];
+  uint32_t stave = (chip - its_first_chip(layer)) / its_stave_chips(layer),
+           place = (chip - its_first_chip(layer)) % its_stave_chips(layer);
+  Seat seat = layer < ITS_INNER_LAYERS ? inner_seat(place) : outer_seat(place, its_stave_chips(layer));
+  double phi = M_PI / 180 * ring->first_phi_degrees + 2 * M_PI * stave / its_staves(layer);
+  double facing = phi - M_PI / 180 * ring->tilt_degrees, cosine = cos(facing), sine = sin(facing);
   double across = seat.across + seat.sense * MATRIX_OFFSET_CM;
-  return (ItsModule){.layer = index,
-                     .centre = {layer->radius_cm * cos(phi) + seat.above * cosine - across * sine,
-                                layer->radius_cm * sin(phi) + seat.above * sine + across * cosine, seat.z},
+  return (ItsModule){.layer = layer,
+                     .centre = {ring->radius_cm * cos(phi) + seat.above * cosine - across * sine,
+                                ring->radius_cm * sin(phi) + seat.above * sine + across * cosine, seat.z},
                      .u = {seat.sense * sine, -seat.sense * cosine, 0},
                      .v = {0, 0, seat.sense},
                      .rows = ITS_ROWS,

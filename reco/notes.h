@@ -2,7 +2,7 @@
 #ifndef RECO_NOTES_H
 #define RECO_NOTES_H
 
-#include "reco/pixel.h"
+#include "reco/its_layout.h"
 
 RECO_FN int32_t note_link_module(const Detector *detector, uint32_t place) {
   int32_t module = -1;
@@ -11,6 +11,24 @@ RECO_FN int32_t note_link_module(const Detector *detector, uint32_t place) {
     module = entry & CHIP_CABLED ? (int32_t)(entry & 0xffff) : module;
   }
   return module;
+}
+
+RECO_FN void note_locate_its(Notes notes, size_t row, uint32_t place) {
+  if (place < ITS_LINKS) {
+    notes.fed[row] = (int32_t)its_fee_id(place);
+    return;
+  }
+  place -= ITS_LINKS;
+  uint32_t seat = place % ITS_PLACE_SEATS, lane = place / ITS_PLACE_SEATS % ITS_LANES;
+  uint32_t fibre = place / (ITS_PLACE_SEATS * ITS_LANES), stave = fibre / ITS_STAVE_LINKS, layer = 0;
+  while (stave >= its_staves(layer))
+    stave -= its_staves(layer++);
+  uint32_t link = its_link(layer, stave, fibre % ITS_STAVE_LINKS);
+  notes.fed[row] = (int32_t)its_fee_id(link);
+  notes.link[row] = (int32_t)lane;
+  if (its_lane_start(layer, lane) != NONE && (seat != ITS_NO_SEAT || layer < ITS_INNER_LAYERS))
+    notes.module[row] =
+        (int32_t)(its_link_first_chip(link) + its_lane_start(layer, lane) + seat % ITS_NO_SEAT);
 }
 
 // Fills a row's fed, link and module.
@@ -25,6 +43,8 @@ RECO_FN void note_locate(const Detector *detector, Notes notes, size_t row, uint
       notes.link[row] = (int32_t)(place % CMS_LINKS);
       notes.module[row] = note_link_module(detector, place);
     }
+  } else if (place >= PLACE_ITS_LANE) {
+    note_locate_its(notes, row, place - PLACE_ITS_LANE);
   }
 }
 
