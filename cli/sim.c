@@ -10,21 +10,36 @@
 
 enum { FILES = 3 };
 
+static void print_pixels(const Buffer *records, uint32_t event, Buffer *text) {
+  const PixelRecord *pixels = (const PixelRecord *)records->bytes;
+  for (size_t i = 0; i < records->size / sizeof *pixels; i++)
+    buffer_print(text, "%u,%u,%u,%u,%u\n", event, pixels[i].module, pixels[i].row, pixels[i].column,
+                 pixels[i].charge);
+}
+
 static bool write_events(Sim *sim, const Options *options, OutputFile files[FILES], Error *error) {
-  static const char *const names[FILES] = {"raw.bin", "particles.csv", "crossings.csv"};
-  Buffer *outputs[FILES] = {&sim->output.raw, &sim->output.particles, &sim->output.crossings};
-  bool ok = folder_create(options->out, error);
+  static const char *const data_names[] = {
+      [FORMAT_CMS_RAW] = "raw.bin", [FORMAT_PIXELS] = "pixels.csv", [FORMAT_ITS_RAW] = "its.raw"};
+  const char *const names[FILES] = {data_names[sim_format(sim)], "particles.csv", "crossings.csv"};
+  bool as_text = sim_format(sim) == FORMAT_PIXELS, ok = folder_create(options->out, error);
+  Buffer text = {0};
+  Buffer *outputs[FILES] = {as_text ? &text : &sim->output.raw, &sim->output.particles,
+                            &sim->output.crossings};
   for (size_t i = 0; ok && i < FILES; i++)
     ok = output_open(&files[i], path_join(options->out, names[i]), error);
+  buffer_print(&text, "event,module,row,col,charge\n");
   buffer_print(&sim->output.particles, SIM_PARTICLES_HEADER);
   buffer_print(&sim->output.crossings, SIM_CROSSINGS_HEADER);
-  for (uint32_t event = 1; ok && event <= options->events; event++) {
-    sim_event(sim, options->seed, event, options->pileup);
+  for (uint32_t made = 0; ok && made < options->events; sim->output.raw.size = 0) {
+    made += sim_events(sim, options->seed, made + 1, options->events - made, options->pileup);
+    if (as_text)
+      print_pixels(&sim->output.raw, made, &text);
     for (size_t i = 0; ok && i < FILES; i++) {
       ok = output_write(&files[i], outputs[i]->bytes, outputs[i]->size, error);
       outputs[i]->size = 0;
     }
   }
+  buffer_free(&text);
   return ok;
 }
 
@@ -47,13 +62,14 @@ int command_sim(Options *options) {
   if (!detector)
     return exit_with(EX_CONFIG, &error);
   if (options->pileup == UINT_MAX)
-    options->pileup = detector->readout == READOUT_ITS ? 3 : 50;
+    options->pileup = detector->readout == READOUT_ITS ? 3 : options->ions ? 1 : 50;
   Sim sim;
   sim_start(&sim, detector);
+  sim.ions = options->ions;
   OutputFile files[FILES] = {0};
-  bool ok =
-      write_events(&sim, options, files, &error) &&
-      (options->conditions || write_conditions(detector, path_join(options->out, "ideal").text, &error));
+  bool ok = write_events(&sim, options, files, &error) &&
+            (options->conditions || detector->readout != READOUT_CMS ||
+             write_conditions(detector, path_join(options->out, "ideal").text, &error));
   for (size_t i = 0; i < FILES; i++)
     ok = output_finish(&files[i], ok, &error);
   sim_free(&sim);

@@ -2,19 +2,22 @@
 
 #include "reco/hit.h"
 
-#include <stdlib.h>
-
-#define STEP_CM 0.0025
 #define MOST_STEPS 256
 #define LIKELIEST_ELECTRONS_PER_CM 7.6e5
-#define DIFFUSION_CM 0.0004
-#define NOISE_ELECTRONS 250
-#define THRESHOLD_ELECTRONS 2000
+#define MOST_MONOLITHIC_CM 0.006
+#define FULL_THRESHOLD_CM 0.025
 
 typedef struct {
-  uint32_t module, pixel; // column x rows + row
-  uint32_t electrons;
-} Deposit;
+  double step_cm, diffusion_cm, noise_electrons, threshold_electrons;
+} SensorKind;
+
+// A very thin sensor is monolithic, as ALPIDE is: it is hardly depleted, so its charge spreads far, and its
+// amplifiers are quiet. Any other is a hybrid, whose threshold is set to suit its signal.
+static SensorKind sensor_kind(const Module *module) {
+  double thickness = module->frame.thickness, signal = fmin(thickness / FULL_THRESHOLD_CM, 1);
+  return thickness < MOST_MONOLITHIC_CM ? (SensorKind){0.0001, 0.0008, 5, 150}
+                                        : (SensorKind){0.0025, 0.0004, 250 * signal, 2000 * signal};
+}
 
 // The pixel at a local position, or -1 off the module.
 static int32_t pixel_at(SensorAxis sensor, double position) {
@@ -31,10 +34,11 @@ static int32_t pixel_at(SensorAxis sensor, double position) {
 
 void sensors_cross(Sensors *sensors, const Detector *detector, Crossing crossing, Random *random) {
   const Module *module = &detector_modules(detector)[crossing.module];
+  SensorKind kind = sensor_kind(module);
   double thickness = module->frame.thickness;
   double path =
       thickness * sqrt(1 + crossing.slope[0] * crossing.slope[0] + crossing.slope[1] * crossing.slope[1]);
-  int steps = (int)fmin(ceil(path / STEP_CM), MOST_STEPS);
+  int steps = (int)fmin(ceil(path / kind.step_cm), MOST_STEPS);
   // Moyal's approximation of the Landau distribution, for the whole path.
   double landau = 1 - 0.16 * log(fabs(random_normal(random)) + 1e-3);
   for (int step = 0; step < steps; step++) {
@@ -42,38 +46,47 @@ void sensors_cross(Sensors *sensors, const Detector *detector, Crossing crossing
     int32_t pixel[2];
     for (int axis = 0; axis < 2; axis++) {
       const ModuleAxis *drift = &module->axes[axis];
-      pixel[axis] =
-          pixel_at(module_axis(detector->axes[axis], module, axis),
-                   crossing.position[axis] - (double)drift->shift + DIFFUSION_CM * random_normal(random) +
-                       depth * (thickness * crossing.slope[axis] - (double)drift->lorentz_width));
+      pixel[axis] = pixel_at(module_axis(detector->axes[axis], module, axis),
+                             crossing.position[axis] - (double)drift->shift +
+                                 kind.diffusion_cm * random_normal(random) +
+                                 depth * (thickness * crossing.slope[axis] - (double)drift->lorentz_width));
     }
     double electrons =
         LIKELIEST_ELECTRONS_PER_CM * path / steps * landau * (0.7 + 0.3 * random_exponential(random));
-    Deposit deposit = {crossing.module, (uint32_t)(pixel[1] * detector->axes[0].pixels + pixel[0]),
-                       (uint32_t)electrons};
-    if (pixel[0] >= 0 && pixel[1] >= 0)
-      buffer_append(&sensors->deposits, &deposit, sizeof deposit);
+    if (pixel[0] < 0 || pixel[1] < 0)
+      continue;
+    uint64_t deposit = pixel_item(detector, crossing.module, (uint32_t)pixel[0], (uint32_t)pixel[1],
+                                  (uint32_t)fmin(electrons, PIXEL_MOST_CHARGE));
+    buffer_append(&sensors->deposits, &deposit, sizeof deposit);
   }
 }
 
-void sensors_read_out(Sensors *sensors, Packer *packer, Random *random) {
-  const Deposit *deposits = (const Deposit *)sensors->deposits.bytes;
-  uint32_t count = (uint32_t)(sensors->deposits.size / sizeof(Deposit)),
-           rows = (uint32_t)packer->detector->axes[0].pixels;
-  uint64_t *memory = allocate(2 * (size_t)count, sizeof *memory);
-  for (uint32_t i = 0; i < count; i++)
-    memory[i] = (uint64_t)deposits[i].module << 44 | (uint64_t)deposits[i].pixel << 24 |
-                min_u32(deposits[i].electrons, 0xffffff);
-  const uint64_t *items = block_sort(memory, memory + count, count, 24, 20 + packer->detector->module_bits);
+const Fired *sensors_collect(Sensors *sensors, const Detector *detector, Random *random,
+                             size_t *fired_count) {
+  uint32_t count = (uint32_t)(sensors->deposits.size / sizeof(uint64_t));
+  uint64_t *spare = (uint64_t *)buffer_reserve(&sensors->deposits, sensors->deposits.size);
+  const uint64_t *items = block_sort(spare - count, spare, count, PIXEL_KEY_SHIFT, pixel_key_bits(detector));
+  sensors->fired.size = sensors->deposits.size = 0;
   for (uint32_t i = 0; i < count;) {
-    uint64_t key = items[i] >> 24;
-    double electrons = NOISE_ELECTRONS * random_normal(random);
-    for (; i < count && items[i] >> 24 == key; i++)
-      electrons += (double)(items[i] & 0xffffff);
-    uint32_t pixel = key & 0xfffff;
-    if (electrons > THRESHOLD_ELECTRONS)
-      packer_add(packer, (uint32_t)(key >> 20), pixel % rows, pixel / rows, (float)electrons);
+    uint64_t key = items[i] >> PIXEL_KEY_SHIFT;
+    uint32_t module = pixel_module(detector, items[i]);
+    SensorKind kind = sensor_kind(&detector_modules(detector)[module]);
+    double electrons = kind.noise_electrons * random_normal(random);
+    for (; i < count && items[i] >> PIXEL_KEY_SHIFT == key; i++)
+      electrons += (double)(items[i] & PIXEL_MOST_CHARGE);
+    Fired fired = {module, (uint16_t)(key % (1U << detector->row_bits)),
+                   (uint16_t)((key >> detector->row_bits) % (1U << detector->column_bits)), (float)electrons,
+                   (float)kind.threshold_electrons};
+    if (electrons > kind.threshold_electrons)
+      buffer_append(&sensors->fired, &fired, sizeof fired);
   }
-  free(memory);
-  sensors->deposits.size = 0;
+  *fired_count = sensors->fired.size / sizeof(Fired);
+  return (const Fired *)sensors->fired.bytes;
+}
+
+void sensors_read_out(Sensors *sensors, Packer *packer, Random *random) {
+  size_t count;
+  const Fired *fired = sensors_collect(sensors, packer->detector, random, &count);
+  for (size_t i = 0; i < count; i++)
+    packer_add(packer, fired[i].module, fired[i].row, fired[i].column, fired[i].electrons);
 }

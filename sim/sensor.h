@@ -14,12 +14,22 @@ typedef struct {
 
 // A zeroed one is empty.
 typedef struct {
-  Buffer deposits;
+  Buffer deposits, fired;
 } Sensors;
+
+typedef struct {
+  uint32_t module;
+  uint16_t row, column;
+  float electrons, threshold;
+} Fired;
 
 void sensors_cross(Sensors *sensors, const Detector *detector, Crossing crossing, Random *random);
 
-// Adds up each pixel's charge, gives those over threshold to the packer, and empties the sensors.
+// Adds up each pixel's charge, and empties the sensors. Returns the pixels over threshold, by module,
+// column and row; they last until the next call.
+const Fired *sensors_collect(Sensors *sensors, const Detector *detector, Random *random, size_t *count);
+
+// Collects them into a CMS event.
 void sensors_read_out(Sensors *sensors, Packer *packer, Random *random);
 
 #endif
