@@ -1,10 +1,12 @@
 #include "cli/feed.h"
 
 #include "cli/pixel_file.h"
+#include "detector/its_raw_split.h"
 #include "reco/unpack_cms.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <unistd.h>
 
 typedef struct {
@@ -66,10 +68,36 @@ static bool split_pixels(Splitter *splitter, Buffer *file, Error *error) {
   return ok;
 }
 
-// A raw.bin starts with a small count, whose upper bytes are zero. UTF-16 is text too, so that the table
-// reader can say what is wrong with it.
-static Format file_format(const Buffer *file) {
+static bool split_its(Splitter *splitter, Buffer *file) {
+  Buffer sizes = {0};
+  its_split(file, MOST_INPUT_BYTES, &sizes);
+  ItsIndex index = {0};
+  const uint8_t *bytes = file->bytes;
+  for (size_t i = 0; i < sizes.size / sizeof(size_t); i++) {
+    size_t size = ((const size_t *)sizes.bytes)[i];
+    bool indexed = size <= MOST_INPUT_BYTES && its_index_build(&index, bytes, (uint32_t)size);
+    add_input(splitter, (Input){bytes, size, .format = FORMAT_ITS_RAW}, 1, indexed ? index.frame_count : 1);
+    bytes += size;
+  }
+  its_index_free(&index);
+  buffer_free(&sizes);
+  return true;
+}
+
+static bool ends_with(const char *path, const char *ending) {
+  return strlen(path) >= strlen(ending) && strcasecmp(path + strlen(path) - strlen(ending), ending) == 0;
+}
+
+// The content decides, and the name only for an ITS file whose first page is damaged. A raw.bin starts with a
+// small count, whose upper bytes are zero. UTF-16 is text too, so that the table reader can say what is
+// wrong.
+static Format file_format(const Buffer *file, const char *path) {
   enum { SAMPLE_BYTES = 64 };
+  if (its_is_page(file->bytes, file->size))
+    return FORMAT_ITS_RAW;
+  if ((ends_with(path, ".raw") || ends_with(path, ".raw.gz")) &&
+      (cms_walk(file->bytes, file->size, NULL, NULL).bytes > file->size || !load_unaligned32(file->bytes)))
+    return FORMAT_ITS_RAW;
   if (file->size < 4)
     return FORMAT_CMS_RAW;
   bool utf16 = memcmp(file->bytes, "\xff\xfe", 2) == 0 || memcmp(file->bytes, "\xfe\xff", 2) == 0;
@@ -78,8 +106,10 @@ static Format file_format(const Buffer *file) {
 }
 
 static bool split_file(Splitter *splitter, Buffer *file, Error *error) {
-  Format format = file_format(file);
-  bool ok = format == FORMAT_PIXELS ? split_pixels(splitter, file, error) : split_cms(splitter, file, error);
+  Format format = file_format(file, splitter->path);
+  bool ok = format == FORMAT_PIXELS    ? split_pixels(splitter, file, error)
+            : format == FORMAT_ITS_RAW ? split_its(splitter, file)
+                                       : split_cms(splitter, file, error);
   return ok || fail(error, "%s: %s", splitter->path, error->text);
 }
 

@@ -54,6 +54,15 @@ static bool reconstruct(Runner *runner, const Input *inputs, size_t count, Error
   }
 }
 
+// How many inputs from `first` make up a batch of `events`. A time frame is not divided.
+static size_t batch_inputs(const Feed *feed, uint64_t first, size_t events) {
+  size_t count = 1;
+  while (first + count < feed->total &&
+         feed_position(feed, first + count) - feed_position(feed, first) < events)
+    count++;
+  return count;
+}
+
 static void *work(void *context) {
   Runner *runner = context;
   Run *run = runner->run;
@@ -61,7 +70,7 @@ static void *work(void *context) {
   Input *inputs = allocate(batch, sizeof *inputs);
   pthread_mutex_lock(&run->lock);
   while (run->status == EX_OK && run->taken < run->feed.total) {
-    size_t count = run->feed.total - run->taken < batch ? run->feed.total - run->taken : batch;
+    size_t count = batch_inputs(&run->feed, run->taken, batch);
     runner->first = run->taken;
     run->taken += count;
     pthread_mutex_unlock(&run->lock);

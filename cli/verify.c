@@ -4,6 +4,7 @@
 #include "cli/digits.h"
 #include "cli/feed.h"
 #include "detector/detector.h"
+#include "service/frames.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,20 +13,24 @@
 enum { EXIT_DIFFERENT = 1 };
 
 typedef struct {
+  Backend both; // runs the other, and the CPU on each event that it delivers
   const Feed *feed;
   Backend *cpu, *other;
   Gpu *gpu;
   const char *names[2];
-  size_t index;
+  const Input *inputs;
+  Deliver deliver;
+  void *context;
   const Result *theirs;
+  uint64_t events;
+  char difference[512];
   bool differ;
 } Verifier;
 
 static void report(Verifier *verifier, const char *stage, const char *what, const char *ours,
                    const char *theirs) {
-  verifier->differ = true;
-  printf("event %zu, stage %s: %s is %s on %s and %s on %s\n", verifier->index + 1, stage, what, ours,
-         verifier->names[0], theirs, verifier->names[1]);
+  snprintf(verifier->difference, sizeof verifier->difference, "stage %s: %s is %s on %s and %s on %s", stage,
+           what, ours, verifier->names[0], theirs, verifier->names[1]);
 }
 
 static bool same_count(Verifier *verifier, const char *stage, const char *what, uint64_t ours,
@@ -88,12 +93,30 @@ static void compare(void *context, size_t index, const Result *ours) {
 
 static void check_event(void *context, size_t index, const Result *theirs) {
   Verifier *verifier = context;
-  if (verifier->differ)
-    return;
-  verifier->index = index;
   verifier->theirs = theirs;
   Error unused; // a CPU back end cannot fail
-  verifier->cpu->run(verifier->cpu, &verifier->feed->inputs[index], 1, compare, verifier, &unused);
+  if (!verifier->differ)
+    verifier->cpu->run(verifier->cpu, &verifier->inputs[index], 1, compare, verifier, &unused);
+  verifier->deliver(verifier->context, index, theirs);
+}
+
+static bool run_both(Backend *backend, const Input *inputs, size_t count, Deliver deliver, void *context,
+                     Error *error) {
+  Verifier *verifier = (Verifier *)backend;
+  verifier->inputs = inputs;
+  verifier->deliver = deliver;
+  verifier->context = context;
+  return verifier->other->run(verifier->other, inputs, count, check_event, verifier, error);
+}
+
+// Only here, behind the decoder, is the event's number known.
+static void count_event(void *context, size_t index, const Result *result) {
+  Verifier *verifier = context;
+  verifier->events++;
+  if (verifier->differ || !verifier->difference[0])
+    return;
+  verifier->differ = true;
+  printf("event %lu, %s\n", feed_id(verifier->feed, index).event + result->frame.index, verifier->difference);
 }
 
 static bool open_backends(Verifier *verifier, Options *options, const Detector *detector, Error *error) {
@@ -113,12 +136,15 @@ static bool open_backends(Verifier *verifier, Options *options, const Detector *
 }
 
 static int verify(Verifier *verifier, Options *options, const Detector *detector, Error *error) {
-  if (!open_backends(verifier, options, detector, error) ||
-      !verifier->other->run(verifier->other, verifier->feed->inputs, verifier->feed->input_count, check_event,
-                            verifier, error))
+  if (!open_backends(verifier, options, detector, error))
+    return exit_with(EX_UNAVAILABLE, error);
+  verifier->both =
+      (Backend){.run = run_both, .detector = detector, .best_batch = verifier->other->best_batch};
+  if (!frames_run(&verifier->both, verifier->feed->inputs, verifier->feed->input_count, count_event, verifier,
+                  error))
     return exit_with(EX_UNAVAILABLE, error);
   if (!verifier->differ)
-    printf("%zu events give the same bytes on %s and %s\n", verifier->feed->input_count, verifier->names[0],
+    printf("%lu events give the same bytes on %s and %s\n", verifier->events, verifier->names[0],
            verifier->names[1]);
   return verifier->differ ? EXIT_DIFFERENT : EX_OK;
 }
