@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.20)
-project(pixseed VERSION 0.1.0 LANGUAGES C)
+project(pixseed VERSION 0.1.0 DESCRIPTION "Pixel reconstruction as a service for trigger farms" LANGUAGES C)
+include(GNUInstallDirs)
 
 option(PIXSEED_CUDA "Build the CUDA back end if the toolkit is found" ON)
 option(PIXSEED_TESTS "Build the tests" OFF)
@@ -78,12 +79,13 @@ foreach(isa IN LISTS isas)
   list(APPEND stage_objects $<TARGET_OBJECTS:stages_${isa}>)
 endforeach()
 
+include(cmake/library.cmake)
+
 # Everything but main() and the GPU back end, of which the tests have a variant.
-file(GLOB core_sources CONFIGURE_DEPENDS base/*.c cli/*.c client/*.c detector/*.c proto/*.c service/*.c sim/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/cli/main.c$")
-add_library(core STATIC ${core_sources} cpu_fallback/cpu.c ${stage_objects}
-  ${generated}/proto/pixseed.pb-c.c ${embedded_sources} ${generated}/version.c)
-target_link_libraries(core PUBLIC PkgConfig::libraries ${CSV_LIBRARY} Threads::Threads m)
+file(GLOB core_sources CONFIGURE_DEPENDS base/*.c cli/*.c detector/*.c proto/*.c service/*.c sim/*.c)
+list(REMOVE_ITEM core_sources ${client_sources} ${PROJECT_SOURCE_DIR}/cli/main.c)
+add_library(core STATIC ${core_sources} cpu_fallback/cpu.c ${stage_objects} ${embedded_sources} ${generated}/version.c)
+target_link_libraries(core PUBLIC client PkgConfig::libraries ${CSV_LIBRARY} Threads::Threads m)
 
 if(PIXSEED_CUDA)
   include(CheckLanguage)
@@ -107,7 +109,9 @@ endif()
 
 add_executable(pixseed cli/main.c)
 target_link_libraries(pixseed PRIVATE gpu core)
-install(TARGETS pixseed)
+
+include(cmake/python.cmake)
+include(cmake/package.cmake)
 
 if(PIXSEED_TESTS)
   enable_testing()

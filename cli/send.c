@@ -1,8 +1,9 @@
-// pixseed send: feeds the input to daemons, and reports their answers in the order of the events.
+// pixseed send: feeds the input to daemons through libpixseed, and reports their answers in the order of the
+// events.
 #include "cli/commands.h"
 #include "cli/feed.h"
 #include "cli/report.h"
-#include "client/producer.h"
+#include "client/pixseed.h"
 #include "proto/request.h"
 
 #include <stdlib.h>
@@ -11,69 +12,72 @@
 
 enum {
   DEFAULT_BATCH = 16,
-  POLL_MS = 50,
   MOST_HELD_BYTES = 256 << 20, // of answers that wait for an earlier batch's; past it, nothing new is sent
 };
 
-typedef struct Send Send;
-
 typedef struct Sent {
   struct Sent *prev, *next;
-  Send *send;
-  bool answered;
-  size_t inputs, bytes;
+  size_t inputs, answered, bytes;
   Page page;
 } Sent;
 
-struct Send {
+typedef struct {
   Feed feed;
   Report report;
-  ProducerClient *client;
+  pixseed_client *client;
+  pixseed_error cause;
   Sent *sent;                   // in order, until it is reported
+  Sent *next;                   // the batch in `inputs`, while it waits for credit
   uint64_t submitted, reported; // inputs
   size_t held_bytes, batch;
-  Input inputs[MOST_BATCH_INPUTS];
-  EventId ids[MOST_BATCH_INPUTS];
-};
+  pixseed_input inputs[MOST_BATCH_INPUTS];
+} Send;
 
-static bool take_answer(void *tag, zmq_msg_t *outcomes, size_t count, Error *error) {
-  Sent *sent = tag;
-  sent->answered = true;
-  sent->bytes = sizeof *sent;
-  for (size_t i = 0; i < count; i++) {
-    sent->bytes += report_is_ordered(&sent->send->report) ? zmq_msg_size(&outcomes[i]) : 0;
-    if (!outcome_decode(zmq_msg_data(&outcomes[i]), zmq_msg_size(&outcomes[i]), page_add, &sent->page, error))
-      return false;
-  }
-  sent->send->held_bytes += sent->bytes;
-  return true;
+static int library_failed(const Send *send, int code, Error *error) {
+  error_set(error, "%s", send->cause.text);
+  if (send->client)
+    error_set(error, "%s (%lu of %lu inputs have an outcome)", error->text, send->reported, send->feed.total);
+  return code == PIXSEED_BAD_ARGUMENT   ? EX_USAGE
+         : code == PIXSEED_BAD_KEY      ? EX_CONFIG
+         : code == PIXSEED_NO_RESOURCES ? EX_OSERR
+                                        : EX_UNAVAILABLE;
 }
 
-// An input past the limit could not even be sent; it gets here the error that a daemon would give it.
-static bool submit_batch(Send *send) {
-  size_t count = 0;
-  for (; count < send->batch && send->submitted + count < send->feed.total; count++) {
-    send->inputs[count] = feed_input(&send->feed, send->submitted + count);
-    send->ids[count] = feed_id(&send->feed, send->submitted + count);
-    if (send->inputs[count].size > MOST_INPUT_BYTES)
-      break;
+static void prepare_batch(Send *send) {
+  Sent *sent = send->next = allocate(1, sizeof *sent);
+  sent->page = (Page){.report = &send->report, .position = feed_position(&send->feed, send->submitted)};
+  for (uint64_t index = send->submitted; sent->inputs < send->batch && index < send->feed.total; index++) {
+    Input input = feed_input(&send->feed, index);
+    EventId id = feed_id(&send->feed, index);
+    send->inputs[sent->inputs++] = (pixseed_input){input.bytes, input.size, input.format,   input.products,
+                                                   id.event,    id.run,     id.lumisection, sent};
   }
-  Sent *sent = allocate(1, sizeof *sent);
-  *sent = (Sent){
-      .send = send, .answered = count == 0, .page = {.report = &send->report, .position = send->submitted}};
-  if (sent->answered) {
-    Result result = result_error(REASON_INPUT_TOO_LARGE, send->inputs[0].size, MOST_INPUT_BYTES,
-                                 send->inputs[0].products);
-    page_add(&sent->page, send->ids[count++], &result);
-  } else if ((count = producer_submit(send->client, send->inputs, send->ids, count, sent)) == 0) {
-    free(sent);
-    return false;
+}
+
+// Returns 0 or a code.
+static int submit_batches(Send *send) {
+  while (send->submitted < send->feed.total && send->held_bytes < MOST_HELD_BYTES) {
+    if (!send->next)
+      prepare_batch(send);
+    if (send->submitted == 0)
+      send->report.start_ns = clock_ns();
+    int taken = pixseed_submit(send->client, send->inputs, send->next->inputs, &send->cause);
+    if (taken <= 0)
+      return taken;
+    send->submitted += send->next->inputs = (size_t)taken;
+    DL_APPEND(send->sent, send->next);
+    send->next = NULL;
   }
-  if (send->submitted == 0)
-    send->report.start_ns = clock_ns();
-  send->submitted += sent->inputs = count;
-  DL_APPEND(send->sent, sent);
-  return !sent->answered;
+  return 0;
+}
+
+static bool take_outcome(Send *send, const pixseed_outcome *outcome, Error *error) {
+  Sent *sent = outcome->tag;
+  size_t bytes =
+      (sent->answered++ ? 0 : sizeof *sent) + (report_is_ordered(&send->report) ? outcome->size : 0);
+  sent->bytes += bytes;
+  send->held_bytes += bytes;
+  return outcome_decode(outcome->bytes, outcome->size, page_add, &sent->page, error);
 }
 
 static void forget_first(Send *send) {
@@ -85,45 +89,51 @@ static void forget_first(Send *send) {
   free(sent);
 }
 
-static int send_all(Send *send, Options *options, Error *error) {
-  Credentials credentials;
-  if (!credentials_read(&credentials, options->key, options->server_key, error))
-    return EX_CONFIG;
-  if (!feed_load(&send->feed, options, report_products(options), error))
-    return EX_DATAERR;
-  if (options->to.count == 0)
-    options->to.of[options->to.count++] = DEFAULT_LISTEN;
-  if (!(send->client =
-            producer_open(options->to.of, options->to.count, &credentials, options->timeout_seconds, error)))
-    return EX_USAGE;
-  if (!report_open(&send->report, options, error))
-    return EX_IOERR;
-  send->report.expected = send->feed.total;
-  send->batch = options->batch ? min_u32(options->batch, MOST_BATCH_INPUTS) : DEFAULT_BATCH;
+static int exchange(Send *send, Error *error) {
   while (send->reported < send->feed.total) {
-    while (send->submitted < send->feed.total && send->held_bytes < MOST_HELD_BYTES && submit_batch(send)) {
-    }
-    if (!(send->sent && send->sent->answered) && !producer_poll(send->client, POLL_MS, take_answer, error)) {
-      error_set(error, "%s (%lu of %lu inputs have an outcome)", error->text, send->reported,
-                send->feed.total);
+    pixseed_outcome outcome;
+    int got = submit_batches(send);
+    if (got < 0 || (got = pixseed_receive(send->client, -1, &outcome, &send->cause)) < 0)
+      return library_failed(send, got, error);
+    if (got && !take_outcome(send, &outcome, error))
       return EX_UNAVAILABLE;
-    }
-    for (; send->sent && send->sent->answered; forget_first(send))
+    for (; send->sent && send->sent->answered == send->sent->inputs; forget_first(send))
       if (!report_add(&send->report, &send->sent->page, error))
         return EX_IOERR;
   }
   return EX_OK;
 }
 
+static int send_all(Send *send, Options *options, Error *error) {
+  if (!feed_load(&send->feed, options, report_products(options), error))
+    return EX_DATAERR;
+  if (options->to.count == 0)
+    options->to.of[options->to.count++] = DEFAULT_LISTEN;
+  pixseed_options farm = {.endpoints = options->to.of,
+                          .endpoint_count = options->to.count,
+                          .key_file = options->key,
+                          .server_key_file = options->server_key,
+                          .timeout_seconds = options->timeout_seconds,
+                          .flags = PIXSEED_BORROW | PIXSEED_UNDECODED};
+  int code = pixseed_connect(&send->client, &farm, &send->cause);
+  if (code < 0)
+    return library_failed(send, code, error);
+  if (!report_open(&send->report, options, error))
+    return EX_IOERR;
+  send->report.expected = send->feed.events;
+  send->batch = options->batch ? min_u32(options->batch, MOST_BATCH_INPUTS) : DEFAULT_BATCH;
+  return exchange(send, error);
+}
+
 int command_send(Options *options) {
   Send *send = allocate(1, sizeof *send);
   Error error;
   int status = report_close(&send->report, send_all(send, options, &error), &error);
-  if (send->client)
-    producer_close(send->client);
+  pixseed_close(send->client);
   while (send->sent)
     forget_first(send);
   feed_free(&send->feed);
+  free(send->next);
   free(send);
   return status;
 }

@@ -9,10 +9,12 @@
 #include <unistd.h>
 #include <zmq.h>
 
-enum { KEY_CHARACTERS = 40 };
+enum { KEY_CHARACTERS = 40, MOST_KEY_FILE_BYTES = 8192 };
 
 typedef struct {
   const char *kind;
+  size_t count;
+  uint8_t key[KEY_BYTES]; // the latest
   Buffer *keys;
 } KeyReader;
 
@@ -25,26 +27,43 @@ static bool take_key(void *context, const char *section, const char *name, const
                 *reader->kind == 's' ? ".key" : ".pub");
   char text[KEY_CHARACTERS + 1];
   snprintf(text, sizeof text, "%s", value + (*value == '"'));
-  uint8_t key[KEY_BYTES];
-  if (strlen(value) != KEY_CHARACTERS + (*value == '"' ? 2 : 0) || !zmq_z85_decode(key, text))
+  if (strlen(value) != KEY_CHARACTERS + (*value == '"' ? 2 : 0) || !zmq_z85_decode(reader->key, text))
     return fail(error, "a key is %d characters of Z85, in quotes", KEY_CHARACTERS);
-  buffer_append(reader->keys, key, sizeof key);
+  reader->count++;
+  return true;
+}
+
+static bool collect_key(void *context, const char *section, const char *name, const char *value,
+                        Error *error) {
+  KeyReader *reader = context;
+  if (!take_key(reader, section, name, value, error))
+    return false;
+  buffer_append(reader->keys, reader->key, KEY_BYTES);
   return true;
 }
 
 bool keys_read(const char *path, const char *kind, Buffer *keys, Error *error) {
-  KeyReader reader = {kind, keys};
-  return settings_read_file(path, take_key, &reader, error) &&
+  KeyReader reader = {.kind = kind, .keys = keys};
+  return settings_read_file(path, collect_key, &reader, error) &&
          (keys->size > 0 || fail(error, "%s: holds no %s key", path, kind));
 }
 
+// libpixseed calls this, so it uses no Buffer.
 bool key_read(const char *path, const char *kind, uint8_t key[KEY_BYTES], Error *error) {
-  Buffer keys = {0};
-  bool ok = keys_read(path, kind, &keys, error) &&
-            (keys.size == KEY_BYTES || fail(error, "%s: holds more than one key", path));
+  char text[MOST_KEY_FILE_BYTES + 1] = "";
+  FILE *file = fopen(path, "rbe");
+  size_t size = file ? fread(text, 1, MOST_KEY_FILE_BYTES, file) : 0;
+  bool ok = (file && !ferror(file)) || fail(error, "%s: %s", path, strerror(errno));
+  if (file)
+    fclose(file);
+  KeyReader reader = {.kind = kind};
+  ok = ok && (size < MOST_KEY_FILE_BYTES || fail(error, "%s: too large for a file of one key", path)) &&
+       (strlen(text) == size || fail(error, "%s: holds zero bytes; save it as UTF-8 text", path)) &&
+       settings_read_text(path, text, take_key, &reader, error) &&
+       (reader.count == 1 ||
+        fail(error, "%s: holds %s %s key", path, reader.count ? "more than one" : "no", kind));
   if (ok)
-    memcpy(key, keys.bytes, KEY_BYTES);
-  buffer_free(&keys);
+    memcpy(key, reader.key, KEY_BYTES);
   return ok;
 }
 

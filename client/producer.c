@@ -1,303 +1,353 @@
-#include "client/producer.h"
-
+// A producer's side of the protocol: credit, the choice of a daemon, and failover. A shipment is in exactly
+// one list: its daemon's, `unsent` or `answered`. That is why each outcome is handed on once.
 #include "base/system.h"
+#include "client/client.h"
+#include "client/shipment.h"
 #include "proto/arena.h"
 #include "proto/request.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <unistd.h>
 #include <utlist.h>
 
-enum { UNREACHABLE_SECONDS = 10, PAUSE_NS = 50000000, GREETING_LABEL = 0 };
+enum {
+  DEFAULT_TIMEOUT_SECONDS = 90,
+  UNREACHABLE_SECONDS = 10,
+  PAUSE_NS = 50000000, // before a daemon that was lost, or short of memory, is tried again
+  TICK_MS = 25,        // how often pauses and timeouts are looked at
+  GREETING_LABEL = 0,
+};
 
 typedef struct {
-  const char *endpoint;
   void *socket, *monitor;
   bool usable; // it has answered the greeting, and is not draining
   Pixseed__Limits limits;
-  uint64_t unanswered; // cost
-  uint64_t owed_since_ns, paused_until_ns;
+  Shipment *owed;
+  uint64_t owed_cost, owed_since_ns, paused_until_ns;
 } Node;
 
-typedef struct Pending {
-  struct Pending *prev, *next;
-  uint64_t label, bytes;
-  void *tag;
-  Node *node; // NULL while it waits to be sent again
-  size_t count;
-  zmq_msg_t frames[]; // the header, then the inputs
-} Pending;
-
-struct ProducerClient {
-  void *context;
-  Credentials credentials;
+typedef struct {
+  pixseed_client client;
   uint64_t timeout_ns, last_label, connections;
   uint64_t useful_ns; // when some node was last usable
-  Pending *pending;
-  size_t unsent;
-  Message message;
-  zmq_pollitem_t *items;
-  size_t node_count;
+  Shipment *unsent, *answered;
+  uint64_t wanted_bytes; // of the batch that was last turned down,
+  size_t wanted_count;   // until there is credit for it
   Node nodes[];
-};
+} Producer;
+
+#define EACH_NODE(node, producer)                               \
+  Node *node = (producer)->nodes;                               \
+  node < (producer)->nodes + (producer)->client.endpoint_count; \
+  node++
+
+static const char *endpoint_of(const Producer *producer, const Node *node) {
+  return producer->client.endpoints[node - producer->nodes];
+}
 
 static uint64_t cost_on(const Node *node, uint64_t bytes, size_t count) {
   return bytes + count * node->limits.input_cost + node->limits.batch_cost;
 }
 
-static void make_header(zmq_msg_t *frame, uint64_t label, const Input *kind, const EventId *ids,
-                        size_t count) {
-  Pixseed__Request request = PIXSEED__REQUEST__INIT;
-  request.version = WIRE_VERSION;
-  request.batch = label;
-  request.products = kind->products;
-  request.format = (Pixseed__Format)kind->format;
-  request.n_event = request.n_run = request.n_lumisection = count;
-  request.event = allocate(count, sizeof(EventId));
-  request.run = (uint32_t *)(request.event + count);
-  request.lumisection = request.run + count;
-  for (size_t i = 0; i < count; i++) {
-    request.event[i] = ids[i].event;
-    request.run[i] = ids[i].run;
-    request.lumisection[i] = ids[i].lumisection;
-  }
-  zmq_msg_init_size(frame, pixseed__request__get_packed_size(&request));
-  pixseed__request__pack(&request, zmq_msg_data(frame));
-  free(request.event);
-}
-
-static void node_close(Node *node) {
+// With its socket closed, the node can no longer answer what is sent elsewhere.
+static void node_drop(Producer *producer, Node *node, uint64_t pause_ns) {
   if (node->socket) {
     zmq_socket_monitor(node->socket, NULL, 0);
     zmq_close(node->socket);
   }
   if (node->monitor)
     zmq_close(node->monitor);
-  *node = (Node){.endpoint = node->endpoint};
+  DL_CONCAT(producer->unsent, node->owed);
+  *node = (Node){.paused_until_ns = clock_ns() + pause_ns};
 }
 
 // The greeting waits in the socket until there is a connection.
-static bool node_connect(ProducerClient *client, Node *node, Error *error) {
+static int node_greet(Producer *producer, Node *node, Error *error) {
   char monitor[48];
-  snprintf(monitor, sizeof monitor, "inproc://monitor-%lu", client->connections++);
-  if (!(node->socket = socket_open(client->context, ZMQ_DEALER, 0, error)) ||
-      !(node->monitor = socket_open(client->context, ZMQ_PAIR, 0, error)))
-    return false;
+  snprintf(monitor, sizeof monitor, "inproc://monitor-%lu", producer->connections++);
+  if (!(node->socket = socket_open(producer->client.context, ZMQ_DEALER, 0, error)) ||
+      !(node->monitor = socket_open(producer->client.context, ZMQ_PAIR, 0, error)))
+    return PIXSEED_NO_RESOURCES;
   socket_set(node->socket, ZMQ_SNDHWM, 0); // credit bounds both directions
   socket_set(node->socket, ZMQ_RCVHWM, 0);
+  socket_set(node->monitor, ZMQ_RCVHWM, 0); // a full one would stop ZeroMQ's thread
   socket_set(node->socket, ZMQ_RECONNECT_IVL, 20);
   socket_set(node->socket, ZMQ_RECONNECT_IVL_MAX, 500);
   if (zmq_socket_monitor(node->socket, monitor, ZMQ_EVENT_DISCONNECTED) != 0 ||
       zmq_connect(node->monitor, monitor) != 0)
-    return fail(error, "cannot watch a connection: %s", zmq_strerror(errno));
-  if (!socket_connect(node->socket, node->endpoint, &client->credentials, error))
-    return false;
-  zmq_msg_t greeting;
-  make_header(&greeting, GREETING_LABEL, &(Input){0}, NULL, 0);
-  if (zmq_msg_send(&greeting, node->socket, ZMQ_DONTWAIT) < 0)
-    zmq_msg_close(&greeting);
-  return true;
+    return FAIL_AS(NO_RESOURCES, error, "cannot watch a connection: %s", zmq_strerror(errno));
+  if (!socket_connect(node->socket, endpoint_of(producer, node), &producer->client.credentials, error))
+    return PIXSEED_BAD_ARGUMENT;
+  Shipment *greeting = shipment_make(GREETING_LABEL, NULL, 0, false);
+  if (!greeting)
+    return FAIL_AS(NO_RESOURCES, error, "no memory to greet a daemon");
+  shipment_send(greeting, node->socket); // if the connection has broken already, the monitor says so
+  shipment_release(greeting);
+  shipment_free(greeting);
+  return 0;
 }
 
-static void take_back(ProducerClient *client, Pending *pending) {
-  pending->node->unanswered -= cost_on(pending->node, pending->bytes, pending->count);
-  pending->node = NULL;
-  client->unsent++;
+static int node_connect(Producer *producer, Node *node, Error *error) {
+  int code = node_greet(producer, node, error);
+  if (code < 0)
+    node_drop(producer, node, NS_PER_SECOND);
+  return code;
 }
 
-// With its socket closed, the node can no longer answer what is sent elsewhere. It is tried again shortly.
-static void node_drop(ProducerClient *client, Node *node) {
-  for (Pending *pending = client->pending; pending; pending = pending->next)
-    if (pending->node == node)
-      take_back(client, pending);
-  node_close(node);
-  node->paused_until_ns = clock_ns() + PAUSE_NS;
-}
-
-static Node *freest_node(ProducerClient *client) {
+// The one with the largest share of its window free. Of equals, that which was heard from longest ago, so
+// that they take turns under a light load.
+static Node *freest_node(Producer *producer) {
   Node *best = NULL;
+  double least = 0;
   uint64_t now = clock_ns();
-  for (Node *node = client->nodes; node < client->nodes + client->node_count; node++)
+  for (EACH_NODE(node, producer)) {
+    double used = (double)node->owed_cost / ((double)node->limits.window + 1);
     if (node->usable && now >= node->paused_until_ns &&
-        (!best || node->unanswered * best->limits.window < best->unanswered * node->limits.window))
+        (!best || used < least || (used == least && node->owed_since_ns < best->owed_since_ns))) {
       best = node;
+      least = used;
+    }
+  }
   return best;
 }
 
 static bool has_credit(const Node *node, uint64_t bytes, size_t count) {
-  return node &&
-         (node->unanswered == 0 || node->unanswered + cost_on(node, bytes, count) <= node->limits.window);
+  return node && (!node->owed || node->owed_cost + cost_on(node, bytes, count) <= node->limits.window);
 }
 
-static void send_to(Node *node, Pending *pending) {
-  if (node->unanswered == 0)
+static void send_to(Producer *producer, Node *node, Shipment *shipment) {
+  if (!node->owed)
     node->owed_since_ns = clock_ns();
-  node->unanswered += cost_on(node, pending->bytes, pending->count);
-  pending->node = node;
-  for (size_t i = 0; i <= pending->count; i++) {
-    zmq_msg_t shared; // counts a reference; the bytes are not copied
-    zmq_msg_init(&shared);
-    zmq_msg_copy(&shared, &pending->frames[i]);
-    if (TEMP_FAILURE_RETRY(
-            zmq_msg_send(&shared, node->socket, ZMQ_DONTWAIT | (i < pending->count ? ZMQ_SNDMORE : 0))) < 0)
-      zmq_msg_close(&shared);
+  node->owed_cost += cost_on(node, shipment->bytes, shipment->count);
+  DL_APPEND(node->owed, shipment);
+  if (!shipment_send(shipment, node->socket))
+    node_drop(producer, node, PAUSE_NS);
+}
+
+static void send_unsent(Producer *producer) {
+  for (Shipment *shipment; (shipment = producer->unsent);) {
+    Node *node = freest_node(producer);
+    if (!has_credit(node, shipment->bytes, shipment->count))
+      return;
+    DL_DELETE(producer->unsent, shipment);
+    send_to(producer, node, shipment);
   }
 }
 
-size_t producer_submit(ProducerClient *client, const Input *inputs, const EventId *ids, size_t count,
-                       void *tag) {
-  Node *node = freest_node(client);
-  if (!node || client->unsent)
-    return 0;
-  size_t taken = 1;
-  uint64_t bytes = inputs[0].size;
-  while (taken < count && taken < node->limits.most_inputs && inputs[taken].format == inputs->format &&
-         inputs[taken].products == inputs->products &&
-         cost_on(node, bytes + inputs[taken].size, taken + 1) <= node->limits.most_batch_cost)
-    bytes += inputs[taken++].size;
-  if (!has_credit(node, bytes, taken))
-    return 0;
-  Pending *pending = allocate(1, sizeof *pending + (taken + 1) * sizeof(zmq_msg_t));
-  *pending = (Pending){.label = ++client->last_label, .bytes = bytes, .tag = tag, .count = taken};
-  make_header(&pending->frames[0], pending->label, inputs, ids, taken);
-  for (size_t i = 0; i < taken; i++) {
-    zmq_msg_init_size(&pending->frames[i + 1], inputs[i].size);
-    memcpy(zmq_msg_data(&pending->frames[i + 1]), inputs[i].bytes, inputs[i].size);
+static bool input_check(const pixseed_input *input, Error *error) {
+  if (input->format > PIXSEED_ITS_RAW || input->products > PRODUCT_ALL)
+    return fail(error, "event %lu has an unknown format (%u) or products (%u)", input->event, input->format,
+                input->products);
+  return input->bytes || input->size == 0 || fail(error, "event %lu has a size but no bytes", input->event);
+}
+
+// How many of the inputs make one batch for the node. None if the first could not even be sent.
+static size_t batch_length(const Node *node, const pixseed_input *inputs, size_t count, uint64_t *bytes) {
+  size_t taken = 0;
+  Error unused;
+  for (const pixseed_input *input = inputs; taken < count && taken < node->limits.most_inputs;
+       input++, taken++) {
+    if (input->format != inputs->format || input->products != inputs->products ||
+        !input_check(input, &unused) || input->size > node->limits.most_input_bytes ||
+        (taken > 0 && cost_on(node, *bytes + input->size, taken + 1) > node->limits.most_batch_cost))
+      break;
+    *bytes += input->size;
   }
-  DL_APPEND(client->pending, pending);
-  send_to(node, pending);
   return taken;
 }
 
-static void send_unsent(ProducerClient *client) {
-  for (Pending *pending = client->pending; pending && client->unsent; pending = pending->next) {
-    if (pending->node)
-      continue;
-    Node *node = freest_node(client);
-    if (!has_credit(node, pending->bytes, pending->count))
-      return;
-    client->unsent--;
-    send_to(node, pending);
+static int submit(Producer *producer, const pixseed_input *inputs, size_t count, Error *error) {
+  if (!producer->client.is_producer)
+    return FAIL_AS(BAD_ARGUMENT, error, "a subscriber cannot submit");
+  if (count == 0)
+    return 0;
+  if (!input_check(inputs, error))
+    return PIXSEED_BAD_ARGUMENT;
+  Node *node = freest_node(producer);
+  uint64_t bytes = 0;
+  size_t taken = node ? batch_length(node, inputs, count, &bytes) : 0;
+  if (producer->unsent || !has_credit(node, bytes, taken)) {
+    producer->wanted_bytes = bytes;
+    producer->wanted_count = taken ? taken : 1;
+    return 0;
   }
+  Shipment *shipment =
+      taken ? shipment_make(++producer->last_label, inputs, taken, producer->client.flags & PIXSEED_BORROW)
+            : shipment_make_too_large(inputs, node->limits.most_input_bytes);
+  if (!shipment)
+    return FAIL_AS(NO_RESOURCES, error, "no memory for a batch of %lu bytes", bytes);
+  if (taken)
+    send_to(producer, node, shipment);
+  else
+    DL_APPEND(producer->answered, shipment);
+  producer->wanted_count = 0;
+  producer->client.unanswered += shipment->count;
+  return (int)shipment->count;
 }
 
-static void forget(ProducerClient *client, Pending *pending) {
-  for (size_t i = 0; i <= pending->count; i++)
-    zmq_msg_close(&pending->frames[i]);
-  DL_DELETE(client->pending, pending);
-  free(pending);
+int pixseed_submit(pixseed_client *client, const pixseed_input *inputs, size_t count, pixseed_error *error) {
+  Error cause;
+  return client_result(submit((Producer *)client, inputs, count, &cause), &cause, error);
 }
 
-static bool fail_refused(const Node *node, const Pixseed__Reply *reply, Error *error) {
-  error_set(error, "%s refused a batch: %s", node->endpoint, reply->detail);
+static bool fail_refused(const char *endpoint, const Pixseed__Reply *reply, Error *error) {
+  error_set(error, "%s refused a batch: %s", endpoint, reply->detail);
   for (char *character = error->text; *character; character++)
     if (*character < ' ' || *character > '~')
       *character = '?';
   return false;
 }
 
-static bool take_reply(ProducerClient *client, Node *node, AnswerHandler handler, Error *error) {
+// Reads the rest of the message too. After a failure the node has to be dropped.
+static bool take_reply(Producer *producer, Node *node, zmq_msg_t *header, Error *error) {
+  const char *endpoint = endpoint_of(producer, node);
   uint64_t memory[512];
   Arena arena;
-  zmq_msg_t *frames = client->message.frames;
   const Pixseed__Reply *reply = pixseed__reply__unpack(arena_start(&arena, memory, sizeof memory),
-                                                       zmq_msg_size(frames), zmq_msg_data(frames));
-  if (!reply || reply->version == 0 || !reply->limits)
-    return fail(error, "%s does not answer as a pixseed daemon does", node->endpoint);
-  bool draining = reply->refusal == PIXSEED__REFUSAL__DRAINING,
-       later = draining || reply->refusal == PIXSEED__REFUSAL__OVER_CREDIT;
-  if (reply->refusal != PIXSEED__REFUSAL__ACCEPTED && !later)
-    return fail_refused(node, reply, error);
+                                                       zmq_msg_size(header), zmq_msg_data(header));
+  if (!reply || reply->version == 0 || !reply->limits || reply->limits->most_inputs == 0)
+    return fail(error, "%s does not answer as a pixseed daemon does", endpoint);
+  bool accepted = reply->refusal == PIXSEED__REFUSAL__ACCEPTED,
+       draining = reply->refusal == PIXSEED__REFUSAL__DRAINING;
+  if (!accepted && !draining && reply->refusal != PIXSEED__REFUSAL__OVER_CREDIT)
+    return fail_refused(endpoint, reply, error);
   node->owed_since_ns = clock_ns();
   node->usable = !draining && (node->usable || reply->batch == GREETING_LABEL);
-  if (node->unanswered == 0)
+  if (!node->owed)
     node->limits = *reply->limits;
   node->limits.window = reply->limits->window;
-  Pending *pending;
-  DL_SEARCH_SCALAR(client->pending, pending, label, reply->batch);
-  if (!pending || pending->node != node)
-    return true;
-  take_back(client, pending);
-  if (later) {
-    node->paused_until_ns = clock_ns() + PAUSE_NS;
-    return true;
-  }
-  if (client->message.count != pending->count + 1)
-    return fail(error, "%s answered %zu inputs with %zu outcomes", node->endpoint, pending->count,
-                client->message.count - 1);
-  void *tag = pending->tag;
-  client->unsent--;
-  forget(client, pending);
-  return handler(tag, frames + 1, client->message.count - 1, error);
-}
 
-// Whether it has gone is asked before its replies are read, so that none which came before that is missed.
-static bool tend_node(ProducerClient *client, Node *node, AnswerHandler handler, Error *error) {
-  if (!node->socket)
-    return clock_ns() < node->paused_until_ns || node_connect(client, node, error);
-  bool gone = message_receive(&client->message, node->monitor, 1);
-  while (message_receive(&client->message, node->socket, SIZE_MAX)) {
-    if (!take_reply(client, node, handler, error))
-      return false;
-    if (!gone) { // the caller may have more to submit
-      client->useful_ns = clock_ns();
-      return true;
-    }
+  Shipment *shipment;
+  DL_SEARCH_SCALAR(node->owed, shipment, label, reply->batch);
+  size_t due = shipment && accepted ? shipment->count : 0,
+         came = frames_receive(header, node->socket, due ? shipment->outcomes : NULL, due);
+  if (!shipment)
+    return true;
+  if (came != due)
+    return fail(error, "%s answered %zu inputs with %zu outcomes", endpoint, due, came);
+  node->owed_cost -= cost_on(node, shipment->bytes, shipment->count);
+  DL_DELETE(node->owed, shipment);
+  if (accepted) {
+    shipment_release(shipment);
+    DL_APPEND(producer->answered, shipment);
+  } else {
+    node->paused_until_ns = clock_ns() + PAUSE_NS;
+    DL_APPEND(producer->unsent, shipment);
   }
-  if (node->usable || node->unanswered)
-    client->useful_ns = clock_ns();
-  if (gone || (node->unanswered && clock_ns() - node->owed_since_ns > client->timeout_ns))
-    node_drop(client, node);
   return true;
 }
 
-bool producer_poll(ProducerClient *client, int timeout_ms, AnswerHandler handler, Error *error) {
-  int watched = 0;
-  for (const Node *node = client->nodes; node < client->nodes + client->node_count; node++)
-    if (node->socket) {
-      client->items[watched++] = (zmq_pollitem_t){.socket = node->socket, .events = ZMQ_POLLIN};
-      client->items[watched++] = (zmq_pollitem_t){.socket = node->monitor, .events = ZMQ_POLLIN};
-    }
-  zmq_poll(client->items, watched, timeout_ms);
-  for (Node *node = client->nodes; node < client->nodes + client->node_count; node++)
-    if (!tend_node(client, node, handler, error))
-      return false;
-  send_unsent(client);
-  uint64_t patience_ns = UNREACHABLE_SECONDS * NS_PER_SECOND < client->timeout_ns
-                             ? UNREACHABLE_SECONDS * NS_PER_SECOND
-                             : client->timeout_ns;
-  return clock_ns() - client->useful_ns < patience_ns + (uint64_t)timeout_ms * 1000000 ||
-         fail(error, "no daemon takes events at %s%s: is it running, and does it admit this client?",
-              client->nodes[0].endpoint, client->node_count > 1 ? " or the other endpoints" : "");
+// One reply is read at a time, so that credit comes back no faster than the caller takes outcomes; but all
+// are read from a node that has gone.
+static int tend_node(Producer *producer, Node *node, bool has_reply, bool gone, Error *error) {
+  bool ok = true;
+  zmq_msg_t header;
+  zmq_msg_init(&header);
+  for (bool more = has_reply || gone; ok && more && frame_receive(&header, node->socket); more = gone)
+    ok = take_reply(producer, node, &header, error);
+  zmq_msg_close(&header);
+  uint64_t now = clock_ns();
+  if (ok && (node->usable || node->owed || producer->answered))
+    producer->useful_ns = now;
+  if (!ok || gone || (node->owed && now - node->owed_since_ns > producer->timeout_ns))
+    node_drop(producer, node, ok ? PAUSE_NS : NS_PER_SECOND);
+  return ok ? 0 : PIXSEED_BAD_ANSWER;
 }
 
-ProducerClient *producer_open(const char *const *endpoints, size_t count, const Credentials *credentials,
-                              double timeout_seconds, Error *error) {
-  ProducerClient *client = allocate(1, sizeof *client + count * sizeof(Node));
-  *client = (ProducerClient){.context = zmq_ctx_new(),
-                             .credentials = *credentials,
-                             .timeout_ns = (uint64_t)(timeout_seconds * 1e9),
-                             .useful_ns = clock_ns(),
-                             .items = allocate(2 * count, sizeof(zmq_pollitem_t)),
-                             .node_count = count};
-  for (size_t i = 0; i < count; i++) {
-    client->nodes[i].endpoint = endpoints[i];
-    if (!node_connect(client, &client->nodes[i], error)) {
-      producer_close(client);
-      return NULL;
+// Returns 1, or 0 after a signal, or a code.
+static int tend_nodes(Producer *producer, uint64_t deadline_ns, Error *error) {
+  zmq_pollitem_t *items = producer->client.items, *item = items;
+  int code = 0;
+  for (EACH_NODE(node, producer)) {
+    if (!node->socket && clock_ns() >= node->paused_until_ns && (code = node_connect(producer, node, error)))
+      return code;
+    if (node->socket) {
+      *item++ = (zmq_pollitem_t){.socket = node->socket, .events = ZMQ_POLLIN};
+      *item++ = (zmq_pollitem_t){.socket = node->monitor, .events = ZMQ_POLLIN};
     }
   }
-  return client;
+  if (!client_poll(&producer->client, (size_t)(item - items), deadline_ns, producer->answered ? 1 : TICK_MS))
+    return 0;
+  for (EACH_NODE(node, producer)) {
+    if (node->socket && code == 0) {
+      code = tend_node(producer, node, items[0].revents, items[1].revents, error);
+      items += 2;
+    }
+  }
+  send_unsent(producer);
+  return code ? code : 1;
 }
 
-void producer_close(ProducerClient *client) {
-  for (size_t i = 0; i < client->node_count; i++)
-    node_close(&client->nodes[i]);
-  while (client->pending)
-    forget(client, client->pending);
-  message_free(&client->message);
-  zmq_ctx_term(client->context);
-  free(client->items);
-  free(client);
+static bool hand_on(Producer *producer, Parcel *parcel) {
+  Shipment *shipment = producer->answered;
+  if (!shipment || shipment->borrowed > 0) // a socket that was closed may not have let go yet
+    return false;
+  zmq_msg_move(&parcel->frame, &shipment->outcomes[shipment->handed_on]);
+  parcel->tag = shipment->tags[shipment->handed_on];
+  if (++shipment->handed_on == shipment->count) {
+    DL_DELETE(producer->answered, shipment);
+    shipment_free(shipment);
+  }
+  return true;
+}
+
+static bool credit_has_come(Producer *producer) {
+  bool come = producer->wanted_count && !producer->unsent &&
+              has_credit(freest_node(producer), producer->wanted_bytes, producer->wanted_count);
+  if (come)
+    producer->wanted_count = 0;
+  return come;
+}
+
+static int next_outcome(pixseed_client *client, uint64_t deadline_ns, Parcel *parcel, Error *error) {
+  Producer *producer = (Producer *)client;
+  uint64_t patience_ns = UNREACHABLE_SECONDS * NS_PER_SECOND;
+  patience_ns = patience_ns < producer->timeout_ns ? patience_ns : producer->timeout_ns;
+  for (bool first = true; !hand_on(producer, parcel); first = false) {
+    uint64_t now = clock_ns();
+    if (!first && now - producer->useful_ns > patience_ns) {
+      producer->useful_ns = now;
+      return FAIL_AS(UNREACHABLE, error,
+                     "no daemon takes events at %s%s: is it running, and does it admit this client?",
+                     client->endpoints[0], client->endpoint_count > 1 ? " or the other endpoints" : "");
+    }
+    if (credit_has_come(producer) || (!first && now >= deadline_ns))
+      return 0;
+    int result = tend_nodes(producer, deadline_ns, error);
+    if (result <= 0)
+      return result;
+  }
+  return 1;
+}
+
+static void close_producer(pixseed_client *client) {
+  Producer *producer = (Producer *)client;
+  Shipment *shipment, *next;
+  for (EACH_NODE(node, producer))
+    node_drop(producer, node, 0);
+  context_end(&client->context); // after which no other thread holds a frame
+  DL_CONCAT(producer->unsent, producer->answered);
+  DL_FOREACH_SAFE (producer->unsent, shipment, next) {
+    shipment_release(shipment);
+    shipment_free(shipment);
+  }
+}
+
+static int start_producer(pixseed_client *client, const pixseed_options *options, Error *error) {
+  Producer *producer = (Producer *)client;
+  client->next = next_outcome;
+  client->close = close_producer;
+  client->is_producer = true;
+  producer->timeout_ns =
+      (uint64_t)(1e9 * (options->timeout_seconds > 0 ? options->timeout_seconds : DEFAULT_TIMEOUT_SECONDS));
+  producer->useful_ns = clock_ns();
+  for (EACH_NODE(node, producer)) {
+    int code = node_connect(producer, node, error);
+    if (code < 0)
+      return code;
+  }
+  return 0;
+}
+
+int pixseed_connect(pixseed_client **client, const pixseed_options *options, pixseed_error *error) {
+  return client_open(client, options, sizeof(Producer), sizeof(Node), start_producer, error);
 }

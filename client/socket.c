@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 bool credentials_read(Credentials *credentials, const char *key_path, const char *server_key_path,
                       Error *error) {
@@ -10,7 +11,7 @@ bool credentials_read(Credentials *credentials, const char *key_path, const char
   if (!credentials->use_curve)
     return true;
   if (!key_path || !server_key_path)
-    return fail(error, "CURVE needs both --key and --server-key");
+    return fail(error, "CURVE needs both a key and a server key");
   return key_read(key_path, "secret", credentials->secret, error) &&
          key_read(server_key_path, "public", credentials->server, error);
 }
@@ -51,6 +52,30 @@ bool socket_connect(void *socket, const char *endpoint, const Credentials *crede
               endpoint, zmq_strerror(errno));
 }
 
+void context_end(void **context) {
+  while (*context && zmq_ctx_term(*context) != 0 && errno == EINTR) {
+  }
+  *context = NULL;
+}
+
+bool frame_receive(zmq_msg_t *frame, void *socket) {
+  return TEMP_FAILURE_RETRY(zmq_msg_recv(frame, socket, ZMQ_DONTWAIT)) >= 0;
+}
+
+size_t frames_receive(const zmq_msg_t *first, void *socket, zmq_msg_t *frames, size_t room) {
+  zmq_msg_t spare;
+  zmq_msg_init(&spare);
+  size_t count = 0;
+  for (const zmq_msg_t *last = first; zmq_msg_more(last); count++) {
+    zmq_msg_t *frame = count < room ? &frames[count] : &spare;
+    if (!frame_receive(frame, socket))
+      break;
+    last = frame;
+  }
+  zmq_msg_close(&spare);
+  return count;
+}
+
 bool message_receive(Message *message, void *socket, size_t most_frames) {
   message_clear(message);
   for (bool more = true; more;) {
@@ -58,9 +83,8 @@ bool message_receive(Message *message, void *socket, size_t most_frames) {
       message->frames = reallocate(message->frames, message->room = 2 * message->room + 8, sizeof(zmq_msg_t));
     zmq_msg_t *frame = &message->frames[message->count];
     zmq_msg_init(frame);
-    while (zmq_msg_recv(frame, socket, ZMQ_DONTWAIT) < 0)
-      if (errno != EINTR)
-        return false; // a message arrives whole or not at all
+    if (!frame_receive(frame, socket))
+      return false; // a message arrives whole or not at all
     more = zmq_msg_more(frame);
     if (message->count < most_frames) {
       message->count++;

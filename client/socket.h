@@ -25,6 +25,15 @@ void socket_choose_ip(void *socket, const char *endpoint);
 
 bool socket_connect(void *socket, const char *endpoint, const Credentials *credentials, Error *error);
 
+// Waits until its threads have stopped, which needs all its sockets closed. NULL is allowed.
+void context_end(void **context);
+
+// Replaces the frame, which must have been initialised, by the socket's next. False if none is waiting.
+bool frame_receive(zmq_msg_t *frame, void *socket);
+
+// Reads the frames that follow `first` in its message, keeps `room` of them, and returns how many there were.
+size_t frames_receive(const zmq_msg_t *first, void *socket, zmq_msg_t *frames, size_t room);
+
 // The frames of one message. A zeroed one is empty.
 typedef struct {
   zmq_msg_t *frames;

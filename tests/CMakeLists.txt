@@ -24,6 +24,9 @@ foreach(name IN LISTS units)
   add_test(NAME unit.${name} COMMAND test_${name})
 endforeach()
 
+target_link_options(test_client PRIVATE
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=strdup,--wrap=zmq_msg_init_size,--wrap=zmq_msg_init_data)
+
 # The vocabulary, for each instruction set that this CPU has and for many threads.
 set(many_threads_flags -DMANY_THREADS)
 set(baseline_needs sse2)
@@ -68,7 +71,8 @@ add_custom_target(python_messages ALL DEPENDS pixseed_pb2.py)
 names_of(systems system/test_*.py)
 foreach(name IN LISTS systems)
   add_test(NAME system.${name} COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/system/test_${name}.py)
-  set_tests_properties(system.${name} PROPERTIES ENVIRONMENT PIXSEED_BUILD=${PROJECT_BINARY_DIR})
+  set_tests_properties(system.${name} PROPERTIES
+    ENVIRONMENT "PIXSEED_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endforeach()
 
 get_property(tests DIRECTORY PROPERTY TESTS)
