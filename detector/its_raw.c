@@ -1,7 +1,6 @@
 #include "detector/its_raw.h"
 
 #include "base/backend.h"
-#include "detector/its_raw_mask.h"
 
 enum { LINGER_MARGIN_CROSSINGS = 10 };
 
@@ -161,7 +160,7 @@ static void append_masked(ItsDecoder *decoder, bool follows_closely, Buffer *out
   uint32_t count = its_mask_noise(items->detector, pixels, (uint32_t)(items->pixels.size / sizeof *pixels));
   items->pixels.size = count * sizeof *pixels;
   if (follows_closely && decoder->before.size && count)
-    out->size += sizeof *pixels * its_mask_lingering(items->detector, pixels, count,
+    out->size += sizeof *pixels * its_mask_lingering(items->detector, &decoder->map, pixels, count,
                                                      (const uint64_t *)decoder->before.bytes,
                                                      (uint32_t)(decoder->before.size / sizeof *pixels),
                                                      (uint64_t *)buffer_reserve(out, items->pixels.size));

@@ -4,6 +4,7 @@
 
 #include "detector/its_raw_index.h"
 #include "detector/its_raw_lane.h"
+#include "detector/its_raw_mask.h"
 
 // The lanes of one layer's staves, ranked by their chips.
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
   ItsItems items;
   Buffer before; // the pixels of the last frame, before its own were masked
   bool in_order;
+  ItsChipMap map;
 } ItsDecoder;
 
 typedef struct {

@@ -1,20 +1,5 @@
 #include "detector/its_raw_mask.h"
 
-#include "reco/its_layout.h"
-
-// The first position from `at` on whose item is not less than `item`. Its steps double, so that a short list
-// does not pay for the length of a long one.
-static inline uint32_t advance(const uint64_t *items, uint32_t at, uint32_t count, uint64_t item) {
-  if (at == count || items[at] >= item)
-    return at;
-  uint32_t step = 8;
-  for (; count - at > step && items[at + step] < item; step *= 2)
-    at += step;
-  for (step = min_u32(step, count - at); step > 1; step -= step / 2)
-    at += items[at + step / 2] < item ? step / 2 : 0;
-  return at + 1;
-}
-
 uint32_t its_mask_noise(const Detector *detector, uint64_t *pixels, uint32_t count) {
   if (!detector->noisy_pixels && !detector->dead_ranges.count)
     return count;
@@ -27,26 +12,49 @@ uint32_t its_mask_noise(const Detector *detector, uint64_t *pixels, uint32_t cou
   return kept;
 }
 
-uint32_t its_mask_lingering(const Detector *detector, const uint64_t *pixels, uint32_t count,
+// The bit of the pixel in the column and the row before this one.
+static inline uint32_t corner_bit(uint64_t pixel, uint32_t column_shift) {
+  return (uint32_t)(pixel >> column_shift) % ITS_COLUMNS * (8 * ITS_MAP_COLUMN_BYTES) +
+         (uint32_t)(pixel >> PIXEL_KEY_SHIFT) % ITS_ROWS;
+}
+
+static inline uint32_t own_bit(uint64_t pixel, uint32_t column_shift) {
+  return corner_bit(pixel, column_shift) + 8 * ITS_MAP_COLUMN_BYTES + 1;
+}
+
+static inline bool any_near(const ItsChipMap *map, uint32_t corner) {
+  const uint8_t *bytes = map->bytes + corner / 8;
+  uint32_t columns = load_unaligned32(bytes) | load_unaligned32(bytes + ITS_MAP_COLUMN_BYTES) |
+                     load_unaligned32(bytes + 2 * (size_t)ITS_MAP_COLUMN_BYTES);
+  return columns >> corner % 8 & 7;
+}
+
+uint32_t its_mask_lingering(const Detector *detector, ItsChipMap *map, const uint64_t *pixels, uint32_t count,
                             const uint64_t *before, uint32_t before_count, uint64_t *kept) {
-  const uint64_t row_step = UINT64_C(1) << PIXEL_KEY_SHIFT, column_step = row_step << detector->row_bits;
-  uint32_t kept_count = 0, cursors[3] = {0}; // in the column before a pixel's, its own, and the next
-  for (uint32_t i = 0; i < count; i++) {
-    uint64_t pixel = pixels[i];
-    uint32_t row = (uint32_t)(pixel >> PIXEL_KEY_SHIFT) % ITS_ROWS;
-    uint32_t column = (uint32_t)(pixel >> (PIXEL_KEY_SHIFT + detector->row_bits)) % ITS_COLUMNS;
-    uint64_t low = row > 0 ? pixel - row_step : pixel, high = row + 1 < ITS_ROWS ? pixel + row_step : pixel;
-    bool lingers = false;
-    for (uint32_t side = column == 0, at = 0; side < (column + 1 < ITS_COLUMNS ? 3U : 2U) && !lingers;
-         side++) {
-      uint64_t shift = side * column_step - column_step;
-      at = cursors[side] = advance(before, max_u32(at, cursors[side]), before_count, low + shift);
-      if (at == before_count || before[at] > high + column_step)
-        break;
-      lingers = before[at] <= high + shift;
+  const uint32_t column_shift = PIXEL_KEY_SHIFT + detector->row_bits;
+  const uint64_t within_chip = (UINT64_C(1) << (column_shift + detector->column_bits)) - 1;
+  uint32_t kept_count = 0;
+  for (uint32_t i = 0, k = 0; i < count;) {
+    uint64_t chip_first = pixels[i] & ~within_chip, chip_last = pixels[i] | within_chip;
+    while (k < before_count && before[k] < chip_first)
+      k++;
+    uint32_t first = k;
+    for (; k < before_count && before[k] <= chip_last; k++) {
+      uint32_t bit = own_bit(before[k], column_shift);
+      map->bytes[bit / 8] |= (uint8_t)(1 << bit % 8);
     }
-    kept[kept_count] = pixel;
-    kept_count += !lingers;
+    if (first == k) { // all pixels stay, up to the next chip that fired before
+      uint64_t end = k < before_count ? before[k] & ~within_chip : UINT64_MAX;
+      for (; i < count && pixels[i] < end; i++)
+        kept[kept_count++] = pixels[i];
+      continue;
+    }
+    for (; i < count && pixels[i] <= chip_last; i++) {
+      uint64_t pixel = kept[kept_count] = pixels[i];
+      kept_count += !any_near(map, corner_bit(pixel, column_shift));
+    }
+    for (; first < k; first++)
+      map->bytes[own_bit(before[first], column_shift) / 8] = 0;
   }
   return kept_count;
 }

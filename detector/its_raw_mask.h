@@ -2,13 +2,19 @@
 #ifndef DETECTOR_ITS_RAW_MASK_H
 #define DETECTOR_ITS_RAW_MASK_H
 
-#include "reco/pixel.h"
+#include "reco/its_layout.h"
+
+// A bit for each pixel of a chip, with a border. It is all zeros between calls.
+enum { ITS_MAP_COLUMN_BYTES = ITS_ROWS / 8 + 4 };
+typedef struct {
+  uint8_t bytes[(ITS_COLUMNS + 2) * ITS_MAP_COLUMN_BYTES];
+} ItsChipMap;
 
 // Drops those in the detector's noise mask or on its dead modules, and returns how many are left.
 uint32_t its_mask_noise(const Detector *detector, uint64_t *pixels, uint32_t count);
 
 // Copies those that neither equal nor touch a pixel of the frame before, and returns their number.
-uint32_t its_mask_lingering(const Detector *detector, const uint64_t *pixels, uint32_t count,
+uint32_t its_mask_lingering(const Detector *detector, ItsChipMap *map, const uint64_t *pixels, uint32_t count,
                             const uint64_t *before, uint32_t before_count, uint64_t *kept);
 
 #endif
