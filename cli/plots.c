@@ -13,9 +13,10 @@ typedef struct {
 
 static Scale scale_of(Axis axis, const Figures *figures) {
   if (axis == AXIS_PT)
-    return (Scale){"pT (GeV)", 0.3, 20, {0.5, 1, 2, 5, 10, 20}};
+    return (Scale){"pT (GeV)", 0.1, 20, {0.2, 0.5, 1, 2, 5, 10}};
+  double tick = figures->most_eta > 2.8 ? 2 : figures->most_eta > 1.4 ? 1 : 0.5;
   if (axis == AXIS_ETA)
-    return (Scale){"eta", -2.8, 2.8, {-2, -1, 0, 1, 2, NAN}};
+    return (Scale){"eta", -2.8 * tick, 2.8 * tick, {-2 * tick, -tick, 0, tick, 2 * tick, NAN}};
   double step = 2 * ceil(figures->most_pileup / 10 + 0.01);
   return (Scale){"collisions in the event", 0, 5 * step, {0, step, 2 * step, 3 * step, 4 * step, 5 * step}};
 }

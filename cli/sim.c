@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sysexits.h>
 
-enum { FILES = 3 };
+enum { FILES = 3, MOST_ION_PILEUP = 20 };
 
 static void print_pixels(const Buffer *records, uint32_t event, Buffer *text) {
   const PixelRecord *pixels = (const PixelRecord *)records->bytes;
@@ -58,6 +58,10 @@ int command_sim(Options *options) {
   Error error = {"pixseed sim needs --out DIR"};
   if (!options->out)
     return exit_with(EX_USAGE, &error);
+  if (options->ions && options->pileup != UINT_MAX && options->pileup > MOST_ION_PILEUP) {
+    error_set(&error, "with --ions, --pileup must be at most %d", MOST_ION_PILEUP);
+    return exit_with(EX_USAGE, &error);
+  }
   Detector *detector = detector_load(options->detector, options->conditions, NULL, &error);
   if (!detector)
     return exit_with(EX_CONFIG, &error);

@@ -16,6 +16,8 @@ void figures_add(Figures *figures, Quantity quantity, Place place, double value)
   Sample sample = {place, isfinite(value) ? fabs(value) : 1e30};
   buffer_append(&figures->samples[quantity], &sample, sizeof sample);
   figures->most_pileup = fmax(figures->most_pileup, place.at[AXIS_PILEUP]);
+  if (quantity == QUANTITY_EFFICIENCY)
+    figures->most_eta = fmax(figures->most_eta, fabs(place.at[AXIS_ETA]));
 }
 
 void figures_free(Figures *figures) {

@@ -44,7 +44,7 @@ typedef struct {
 typedef struct {
   Buffer samples[QUANTITY_COUNT];
   size_t events;
-  double most_pileup;
+  double most_pileup, most_eta; // the second is of findable particles
 } Figures;
 
 void figures_add(Figures *figures, Quantity quantity, Place place, double value);

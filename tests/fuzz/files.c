@@ -143,8 +143,10 @@ bool fuzz_seed(size_t index, Buffer *input) {
   static const uint8_t patch[] = {0, 40, 0, 0, 0, 1, 2, 3, 4},
                        raw[] = {0, 0, 0, 0, 1, 0, 0, 0, 9, 0, 0, 0, 1, 0, 0, 0, 7};
   static const char saved[] = "PIXSEEDR\1\0\0\0\2\0\0\0\10\1";
+  if (index == READERS)
+    buffer_print(input, "%cevent,module,row,col,charge\n7,1,2,3,4\n5,1,2,3,4.5\n7,1,2,4,4e3\n", RAW);
   if (index >= READERS)
-    return false;
+    return index == READERS;
   buffer_append(input, &(uint8_t){(uint8_t)index}, 1);
   if (index == SETTINGS)
     buffer_print(input, "%s", settings_built_in("cms"));
