@@ -23,8 +23,9 @@ enum {
 
 // Each of these takes a layer from 0 to ITS_LAYERS, which has no staves.
 RECO_FN uint32_t its_first_stave(uint32_t layer) {
-  const uint8_t firsts[] = {0, 12, 28, 48, 72, 102, 144, ITS_STAVES};
-  return firsts[layer];
+  const uint64_t firsts = 12ULL << 8 | 28ULL << 16 | 48ULL << 24 | 72ULL << 32 | 102ULL << 40 | 144ULL << 48 |
+                          (uint64_t)ITS_STAVES << 56; // an array would cost a GPU thread a stack
+  return firsts >> 8 * layer & 0xff;
 }
 
 RECO_FN uint32_t its_staves(uint32_t layer) {
@@ -36,8 +37,10 @@ RECO_FN uint32_t its_stave_chips(uint32_t layer) {
 }
 
 RECO_FN uint32_t its_first_chip(uint32_t layer) {
-  const uint16_t firsts[] = {0, 108, 252, 432, 3120, 6480, 14712, ITS_CHIPS};
-  return firsts[layer];
+  uint32_t stave = its_first_stave(layer);
+  return layer < ITS_INNER_LAYERS ? 9 * stave
+         : layer < 5              ? 432 + 112 * (stave - 48)
+                                  : 6480 + 196 * (stave - 102);
 }
 
 // A link's number holds the fields of its FEE id, so arranged that links sort as their chips do.

@@ -120,8 +120,8 @@ class TimeFrames(Case):
         masked = "".join(f"7,{row},{col}\n" for row in range(0, 512, 8) for col in range(0, 1024, 8))
         self.write("noise.csv", f"module,row,col\n{masked}".encode())
         raw = self.simulate(1, 0, *ITS, "--conditions", self.folder).with_name("its.raw")
-        counts = [Counter(hit["module"] for hit in rows(self.tables("run", *ITS, *flags, raw) / "hits.csv"))["7"]
-                  for flags in ([], ["--conditions", str(self.folder)])]
+        counts = [Counter(hit["module"] for hit in rows(self.tables("run", *flags, raw) / "hits.csv"))["7"]
+                  for flags in (ITS, ITS + ["--conditions", str(self.folder)])]
         self.assertGreater(counts[0], 50)
         self.assertEqual(counts[1], 0)
 

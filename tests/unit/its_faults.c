@@ -60,7 +60,7 @@ static void add_token(Pages *pages, const char *token) {
   } else if (token[0] == 'O') {
     pages->header.orbit++;
     pages->header.page = 0;
-  } else if (token[0] == '@') {
+  } else if (token[0] == '@' && pages->bytes.bytes) {
     pages->bytes.bytes[pages->page_at + strtoul(token + 1, NULL, 10)] =
         (uint8_t)strtoul(strchr(token, '=') + 1, NULL, 10);
   } else if (strchr("IW", token[0])) {
