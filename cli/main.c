@@ -25,7 +25,7 @@ static const Command commands[] = {
     {"verify", "FILE...", "Run raw events on two back ends and name the first difference",
      FLAGS_RUN | FLAGS_VERIFY, command_verify},
     {"replay", "FILE...", "Run events of the error stream again, with the conditions that they failed in",
-     FLAGS_TABLES, command_replay},
+     FLAGS_DETECTOR | FLAGS_TABLES, command_replay},
     {"keygen", "NAME...", "Make a pair of CURVE keys, NAME.key and NAME.pub", 0, command_keygen},
 };
 

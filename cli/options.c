@@ -21,6 +21,7 @@ typedef struct {
 } Flag;
 
 static const char *const backend_names[] = {"auto", "cpu", "cuda", NULL};
+static const char *const log_names[] = {"text", "json", NULL};
 static const char *const against_names[] = {"cuda", "baseline", "avx2", "avx512", NULL}; // as Isa
 
 #define AT(member) offsetof(Options, member)
@@ -29,7 +30,7 @@ static const char *const against_names[] = {"cuda", "baseline", "avx2", "avx512"
 // clang-format off
 static const Flag flags[] = {
   {"detector", "cms|its|trackml|FILE", FLAGS_DETECTOR, TEXT, AT(detector), "cms", "layers, cuts and field: built in, or a settings file", ANY},
-  {"conditions", "DIR", FLAGS_DETECTOR, TEXT, AT(conditions), NULL, "geometry and calibration (default: an ideal detector)", ANY},
+  {"conditions", "DIR", FLAGS_DETECTOR, TEXT, AT(conditions), NULL, "geometry and calibration, or a validity.csv that names sets of them (default: an ideal detector)", ANY},
 
   {"backend", "auto|cpu|cuda", FLAGS_ENGINE, CHOICE, AT(engine.backend), "auto", "auto uses the CPU and every GPU", .choices = backend_names},
   {"workers", "N", FLAGS_ENGINE, WHOLE, AT(engine.workers), NULL, "CPU worker threads (default: one for each CPU)", .least = 1, 1024},
@@ -49,10 +50,12 @@ static const Flag flags[] = {
   {"window-mb", "N", FLAGS_SERVE, WHOLE, AT(serve.window_mb), "64", "the most credit that one producer gets", .least = 1, 4096},
   {"queue-mb", "N", FLAGS_SERVE, WHOLE, AT(serve.queue_mb), "256", "memory for the inputs of all producers", .least = 64, 65536},
   {"reply-mb", "N", FLAGS_SERVE, WHOLE, AT(serve.reply_mb), "2048", "memory for their unsent results", .least = 1024, 262144},
+  {"conditions-mb", "N", FLAGS_SERVE, WHOLE, AT(serve.conditions_mb), "512", "memory for all sets of conditions; a reload takes as much again", .least = 1, 65536},
   {"gpu-wait-ms", "N", FLAGS_SERVE, WHOLE, AT(serve.gpu_wait_ms), "2", "the longest that an event waits for a GPU batch to fill", .least = 0, 10000},
   {"recheck", "SHARE", FLAGS_SERVE, REAL, AT(engine.recheck_share), "0", "the share of GPU events to run on the CPU too, and compare", .least = 0, 1},
   {"stall-seconds", "S", FLAGS_SERVE, REAL, AT(serve.stall_seconds), "30", "replace a worker that takes longer over one job", .least = 0.05, 86400},
   {"drain-seconds", "S", FLAGS_SERVE, REAL, AT(serve.drain_seconds), "20", "the deadline for stopping after SIGTERM", .least = 0, 86400},
+  {"log", "text|json", FLAGS_SERVE, CHOICE, AT(serve.log), "text", "the form of the log's lines", .choices = log_names},
   {"error-dir", "DIR", FLAGS_SERVE, TEXT, AT(serve.error_dir), NULL, "where failed events are kept (default: ~/.local/state/pixseed)", ANY},
   {"error-quota-mb", "N", FLAGS_SERVE, WHOLE, AT(serve.error_quota_mb), "1024", "the most that they take there; 0 keeps none", .least = 0, 1 << 24},
   {"errors-per-minute", "N", FLAGS_SERVE, WHOLE, AT(serve.errors_per_minute), "60", "the most that are kept in a minute", .least = 1, 1e6},
@@ -67,8 +70,8 @@ static const Flag flags[] = {
 
   {"batch", "N", FLAGS_FEED, WHOLE, AT(batch), NULL, "events to a batch (default: what suits the back end)", .least = 1, 1e6},
   {"repeat", "N", FLAGS_FEED, WHOLE, AT(repeat), "1", "go through the input N times", .least = 1, UINT32_MAX},
-  {"run", "N", FLAGS_FEED, WHOLE, AT(run), "0", "the events' run number", .least = 0, UINT32_MAX},
-  {"lumisection", "N", FLAGS_FEED, WHOLE, AT(lumisection), "0", "and their lumisection", .least = 0, UINT32_MAX},
+  {"run", "N", FLAGS_FEED | FLAGS_VERIFY | FLAGS_SIM, WHOLE, AT(run), "0", "the events' run number", .least = 0, UINT32_MAX},
+  {"lumisection", "N", FLAGS_FEED | FLAGS_VERIFY | FLAGS_SIM, WHOLE, AT(lumisection), "0", "and their lumisection", .least = 0, UINT32_MAX},
   {"csv", "DIR", FLAGS_TABLES, TEXT, AT(csv), NULL, "write the tables of events, hits, tracks, vertices and notes", ANY},
   {"show", "N", FLAGS_TABLES, WHOLE, AT(show), "0", "print the hardest tracks and vertices of the first N events", .least = 0, UINT32_MAX},
   {"json", NULL, FLAGS_TABLES | FLAGS_VALIDATE, SWITCH, AT(json), NULL, "print the totals as one JSON object", ANY},

@@ -3,7 +3,7 @@
 #include "base/version.h"
 #include "cli/commands.h"
 #include "cli/report.h"
-#include "detector/detector.h"
+#include "detector/catalog.h"
 #include "proto/arena.h"
 #include "proto/pixseed.pb-c.h"
 #include "service/error_stream.h"
@@ -61,12 +61,26 @@ static bool read_record(Replay *replay, const Pixseed__FailedEvent *failed, Erro
   return outcome_decode(failed->outcome.data, failed->outcome.len, note_before, replay, error);
 }
 
+// The conditions that the event failed in, unless the user names others.
+static Detector *load_conditions(const Replay *replay, const Pixseed__FailedEvent *failed, const char *path,
+                                 Error *error) {
+  const Options *options = replay->page.report->options;
+  if (options->conditions)
+    return catalog_load_one(options->detector, options->conditions, replay->task.id.run,
+                            replay->task.id.lumisection, error);
+  if (replay->before.reason == REASON_NO_CONDITIONS) {
+    error_set(error, "no conditions were valid for it; name some with --conditions");
+    return NULL;
+  }
+  Path copy = path_join("", path), folder = error_stream_conditions(dirname(copy.text), failed->conditions);
+  return detector_load(path_join(folder.text, SOURCES_SETTINGS).text,
+                       failed->ideal_geometry ? NULL : folder.text, NULL, error);
+}
+
 static bool run_record(Replay *replay, const Pixseed__FailedEvent *failed, const char *path, Error *error) {
   if (!read_record(replay, failed, error))
     return false;
-  Path copy = path_join("", path), folder = error_stream_conditions(dirname(copy.text), failed->conditions);
-  Detector *detector = detector_load(path_join(folder.text, SOURCES_SETTINGS).text,
-                                     failed->ideal_geometry ? NULL : folder.text, NULL, error);
+  Detector *detector = load_conditions(replay, failed, path, error);
   Backend *backend = detector ? cpu_open(detector, ISA_AUTO, error) : NULL;
   if (backend) {
     fprintf(stderr, "pixseed: event %lu failed with %s in %s build\n",

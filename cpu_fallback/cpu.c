@@ -16,14 +16,15 @@ typedef struct {
   Workspace workspace;
   void *memory;
   size_t bytes;
+  uint64_t conditions; // that it is laid out for
 } Mapped;
 
 typedef struct {
   Backend backend;
-  const Detector *detector;
   const StageFunction *stages;
   Mapped regular, large;
   unsigned since_large;
+  HighWater high_water;
 } Cpu;
 
 bool isa_resolve(Isa *isa, Error *error) {
@@ -39,52 +40,67 @@ bool isa_resolve(Isa *isa, Error *error) {
          fail(error, "this CPU lacks %s; the best that it has is %s", isa_names[*isa], isa_names[best]);
 }
 
-static bool map_workspace(Mapped *mapped, Capacity capacity, const Detector *detector) {
-  mapped->bytes = layout_workspace(&mapped->workspace, (Carver){0}, capacity, detector);
-  void *memory = mmap(NULL, mapped->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED)
-    return false;
-  mapped->memory = memory;
-  layout_workspace(&mapped->workspace, (Carver){.base = memory}, capacity, detector);
-  return true;
-}
-
 static void unmap_workspace(Mapped *mapped) {
   if (mapped->memory)
     munmap(mapped->memory, mapped->bytes);
   mapped->memory = NULL;
 }
 
-static Result reconstruct_in(Cpu *cpu, const Workspace *workspace, Input input) {
-  Event event = {.detector = cpu->detector,
+// The layout depends on the detector. Memory is kept for as long as it is large enough.
+static bool prepare_workspace(Mapped *mapped, const Detector *detector, bool regular) {
+  if (mapped->memory && mapped->conditions == detector->id)
+    return true;
+  Capacity capacity = regular ? capacity_regular(detector) : capacity_large();
+  size_t bytes = layout_workspace(&mapped->workspace, (Carver){0}, capacity, detector);
+  if (!mapped->memory || bytes > mapped->bytes) {
+    unmap_workspace(mapped);
+    mapped->bytes = bytes;
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+      return false;
+    if (regular)
+      madvise(memory, bytes, MADV_HUGEPAGE);
+    mapped->memory = memory;
+  }
+  layout_workspace(&mapped->workspace, (Carver){.base = mapped->memory}, capacity, detector);
+  mapped->conditions = detector->id;
+  return true;
+}
+
+static Result reconstruct_in(Cpu *cpu, Mapped *mapped, Input input) {
+  bool regular = mapped == &cpu->regular;
+  if (!prepare_workspace(mapped, input.detector, regular))
+    return result_error(REASON_OUT_OF_MEMORY, mapped->bytes, 0, input.products);
+  const Workspace *workspace = &mapped->workspace;
+  Event event = {.detector = input.detector,
                  .memory = workspace,
                  .input = input.bytes,
                  .input_bytes = (uint32_t)input.size,
                  .format = input.format};
   uint64_t before = clock_ns();
-  for (Step step = {0}; step.stage != STAGE_COUNT; step = step_after(step, cpu->detector->pass_count)) {
+  for (Step step = {0}; step.stage != STAGE_COUNT; step = step_after(step, input.detector->pass_count)) {
     cpu->stages[step.stage](event, step);
     uint64_t after = clock_ns();
     cpu->backend.stage_ns[step.stage] += after - before;
     before = after;
   }
+  high_water_note(&cpu->high_water, workspace->progress, !regular);
   return (Result){workspace->progress->summary, input.products, workspace->tables,
-                  .conditions = cpu->detector->id};
+                  .conditions = input.detector->id};
 }
 
 static Result reconstruct(Cpu *cpu, Input input) {
   if (input.size > MOST_INPUT_BYTES)
     return result_error(REASON_INPUT_TOO_LARGE, input.size, MOST_INPUT_BYTES, input.products);
-  Result result = reconstruct_in(cpu, &cpu->regular.workspace, input);
+  input.detector = input.detector ? input.detector : cpu->backend.detector;
+  Result result = reconstruct_in(cpu, &cpu->regular, input);
   if (!summary_outgrew_workspace(&result.summary)) {
     if (++cpu->since_large == LARGE_IDLE_EVENTS)
       unmap_workspace(&cpu->large);
     return result;
   }
   cpu->since_large = 0;
-  if (!cpu->large.memory && !map_workspace(&cpu->large, capacity_large(), cpu->detector))
-    return result_error(REASON_OUT_OF_MEMORY, cpu->large.bytes, 0, input.products);
-  return reconstruct_in(cpu, &cpu->large.workspace, input);
+  return reconstruct_in(cpu, &cpu->large, input);
 }
 
 static bool cpu_run(Backend *backend, const Input *inputs, size_t count, Deliver deliver, void *context,
@@ -104,6 +120,10 @@ static void cpu_close(Backend *backend) {
   free(cpu);
 }
 
+HighWater *cpu_high_water(Backend *backend) {
+  return &((Cpu *)backend)->high_water;
+}
+
 Backend *cpu_open(const Detector *detector, Isa isa, Error *error) {
   static const StageFunction *const builds[ISA_COUNT] = {NULL, cpu_stages_baseline, cpu_stages_avx2,
                                                          cpu_stages_avx512};
@@ -111,13 +131,11 @@ Backend *cpu_open(const Detector *detector, Isa isa, Error *error) {
     return NULL;
   Cpu *cpu = allocate(1, sizeof *cpu);
   *cpu = (Cpu){.backend = {.run = cpu_run, .close = cpu_close, .detector = detector, .best_batch = 2},
-               .detector = detector,
                .stages = builds[isa]};
-  if (!map_workspace(&cpu->regular, capacity_regular(detector), detector)) {
+  if (!prepare_workspace(&cpu->regular, detector, true)) {
     error_set(error, "no memory for a workspace of %zu bytes", cpu->regular.bytes);
     free(cpu);
     return NULL;
   }
-  madvise(cpu->regular.memory, cpu->regular.bytes, MADV_HUGEPAGE);
   return &cpu->backend;
 }

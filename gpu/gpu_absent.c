@@ -29,6 +29,11 @@ Backend *gpu_stream(Gpu *gpu, unsigned index) {
   return NULL;
 }
 
+HighWater *gpu_high_water(Backend *stream) {
+  (void)stream;
+  return NULL;
+}
+
 bool gpu_pin(Gpu *gpu, void *memory, size_t bytes, Error *error) {
   (void)gpu;
   (void)memory;

@@ -28,7 +28,7 @@ RECO_FN void export_event(const Launch *launch, uint32_t index, const Event *eve
     uint32_t needed = launch_output_words(summary, products),
              first = atomic_add32(launch->words_taken, needed);
     *first_word = first + needed <= launch->word_room ? first : NONE;
-    LaunchOutput output = {*summary, *first_word};
+    LaunchOutput output = {event->progress, *first_word};
     launch->outputs[index] = output;
   }
   block_barrier(); // the place is known and the tables are complete

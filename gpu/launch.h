@@ -2,8 +2,8 @@
 #ifndef GPU_LAUNCH_H
 #define GPU_LAUNCH_H
 
-#include "reco/result.h"
 #include "reco/schedule.h"
+#include "reco/workspace.h"
 
 typedef struct {
   uint64_t at; // in the batch's raw bytes
@@ -11,7 +11,7 @@ typedef struct {
 } LaunchInput;
 
 typedef struct {
-  Summary summary;
+  Progress progress;
   uint32_t first_word; // of its columns, end to end in the order of RESULT_TABLES; NONE if they found no room
 } LaunchOutput;
 

@@ -2,7 +2,7 @@
 #ifndef SERVICE_BATCH_H
 #define SERVICE_BATCH_H
 
-#include "service/region.h"
+#include "service/conditions.h"
 #include "service/worker.h"
 
 #include <uthash.h>
@@ -17,7 +17,8 @@ typedef struct Ticket {
   struct Ticket *prev, *next;
   Batch *batch;
   Task task;
-  Span extra_output; // where its share of the batch's output was too small
+  const ConditionSet *set; // NULL if none is valid
+  Span extra_output;       // where its share of the batch's output was too small
   size_t output_size;
 } Ticket;
 
@@ -37,6 +38,7 @@ struct Batch {
   Batch *next_released; // under the lock of the ledger's list
   struct Daemon *daemon;
   Producer *producer;
+  Bank *bank; // of its conditions
   uint64_t label, cost, arrival_ns;
   Span input, output;
   zmq_msg_t *frames; // until they are copied

@@ -53,6 +53,5 @@ bool cpu_list_pin(const CpuList *list, unsigned first, unsigned count, Error *er
   CPU_ZERO(&set);
   for (unsigned i = first; i < first + count; i++)
     CPU_SET(list->of[i % list->count], &set);
-  return sched_setaffinity(0, sizeof set, &set) == 0 ||
-         fail(error, "a worker thread cannot be pinned: %s", strerror(errno));
+  return sched_setaffinity(0, sizeof set, &set) == 0 || fail(error, "%s", strerror(errno));
 }

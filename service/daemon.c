@@ -31,9 +31,18 @@ static void on_signal(uv_signal_t *handle, int number) {
                  0);
   if (!first)
     return;
-  log_line(LOG_INFO, "%s: draining %lu events", strsignal(number), daemon->ledger.unfinished);
+  log_line(LOG_INFO, "draining", LOG_TEXT("signal", strsignal(number)),
+           LOG_NUMBER("unfinished", daemon->ledger.unfinished));
   notify_stopping();
   daemon->state = DAEMON_DRAINING;
+}
+
+static void on_hangup(uv_signal_t *handle, int number) {
+  (void)number;
+  Daemon *daemon = handle->loop->data;
+  daemon->conditions.wanted = true;
+  if (daemon->state == DAEMON_SERVING)
+    notify_reloading();
 }
 
 static void follow_state(Daemon *daemon) {
@@ -41,8 +50,8 @@ static void follow_state(Daemon *daemon) {
     stop(daemon, EX_UNAVAILABLE);
   } else if (daemon->state == DAEMON_STARTING && pool_has_started(&daemon->pool)) {
     daemon->state = DAEMON_SERVING;
-    log_line(LOG_INFO, "ready: listen=%s publish=%s http=%s", daemon->intake.socket.endpoint,
-             daemon->publisher.socket.endpoint, daemon->http.address);
+    log_line(LOG_INFO, "ready", LOG_TEXT("listen", daemon->intake.socket.endpoint),
+             LOG_TEXT("publish", daemon->publisher.socket.endpoint), LOG_TEXT("http", daemon->http.address));
     notify_ready("serving");
   } else if (daemon->state == DAEMON_DRAINING && !daemon->ledger.batches && !daemon->intake.held &&
              !daemon->error_stream.waiting) {
@@ -64,14 +73,22 @@ static void before_sleep(uv_prepare_t *handle) {
   more |= access_pump(&daemon->access);
   more |= publisher_pump(&daemon->publisher);
   follow_state(daemon);
+  conditions_pump(daemon);
   if (more)
     uv_idle_start(&daemon->stay_awake, keep_turning);
   else
     uv_idle_stop(&daemon->stay_awake);
 }
 
+static void mask_hangups(int how) {
+  sigset_t hangup;
+  sigemptyset(&hangup);
+  sigaddset(&hangup, SIGHUP);
+  pthread_sigmask(how, &hangup, NULL);
+}
+
 static void start_loop(Daemon *daemon) {
-  static const int numbers[] = {SIGTERM, SIGINT};
+  static const int numbers[] = {SIGTERM, SIGINT, SIGHUP};
   uv_loop_t *loop = &daemon->loop;
   uv_prepare_init(loop, &daemon->before_sleep);
   uv_prepare_start(&daemon->before_sleep, before_sleep);
@@ -79,10 +96,10 @@ static void start_loop(Daemon *daemon) {
   uv_timer_init(loop, &daemon->deadline);
   for (size_t i = 0; i < COUNT_OF(numbers); i++) {
     uv_signal_init(loop, &daemon->signals[i]);
-    uv_signal_start(&daemon->signals[i], on_signal, numbers[i]);
+    uv_signal_start(&daemon->signals[i], numbers[i] == SIGHUP ? on_hangup : on_signal, numbers[i]);
   }
   signal(SIGPIPE, SIG_IGN);
-  signal(SIGHUP, SIG_IGN);
+  mask_hangups(SIG_UNBLOCK);
   signal(SIGXFSZ, SIG_IGN); // a file size limit is one more way for the error stream to be full
   struct rlimit files;
   if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
@@ -91,29 +108,34 @@ static void start_loop(Daemon *daemon) {
   }
 }
 
-static int serve(Daemon *daemon, EngineOptions engine, const Detector *detector, const Sources *sources,
-                 bool only_check, Error *error) {
+// All that can be checked without taking a port, a device or much memory.
+static int prepare(Daemon *daemon, Plan *plan, Error *error) {
   const ServeOptions *options = daemon->options;
-  int gpus;
+  mask_hangups(SIG_BLOCK); // one that comes while the conditions load waits for its handler
+  bool loaded = catalog_load(&plan->catalog, options->detector, options->conditions,
+                             (uint64_t)options->conditions_mb << 20, error);
   start_loop(daemon);
-  if (!access_start(daemon, error) || !error_stream_start(daemon, sources, error) ||
-      (options->cpus && !cpu_list_parse(&engine.cpus, options->cpus, error)))
+  if (!loaded || !access_start(daemon, error) || !error_stream_start(daemon, error) ||
+      (options->cpus && !cpu_list_parse(&plan->engine.cpus, options->cpus, error)))
     return EX_CONFIG;
-  if (!engine_plan(&engine, &gpus, error))
-    return EX_UNAVAILABLE;
-  if (only_check)
-    return EX_OK;
-  log_line(LOG_INFO, "starting %s with conditions %016lx", pixseed_build, daemon->error_stream.conditions);
-  if (gpus == 0 && engine.backend == BACKEND_AUTO)
-    log_line(LOG_INFO, "using the CPU, as %s", error->text);
-  if (!shared_create(&daemon->shared, detector, engine, (uint64_t)options->queue_mb << 20,
-                     (uint64_t)options->reply_mb << 20, error))
+  return engine_plan(&plan->engine, &plan->gpus, error) ? EX_OK : EX_UNAVAILABLE;
+}
+
+// The error says why there is no GPU, if there is none.
+static int serve(Daemon *daemon, Plan *plan, Error *error) {
+  log_line(LOG_INFO, "starting", LOG_TEXT("build", pixseed_build));
+  if (plan->gpus == 0 && plan->engine.backend == BACKEND_AUTO)
+    log_line(LOG_INFO, "using the CPU", LOG_TEXT("why", error->text));
+  const Catalog *catalog = &plan->catalog;
+  if (!shared_create(&daemon->shared, daemon->options, &plan->engine,
+                     catalog->sets[catalog->ranges[catalog->range_count - 1].set].detector, error))
     return EX_OSERR;
+  conditions_start(daemon, &plan->catalog);
   ledger_start(daemon);
   daemon->stats.start_ns = clock_ns();
   if (!intake_start(daemon, error) || !publisher_start(daemon, error) || !http_start(daemon, error))
     return EX_CANTCREAT;
-  pool_start(daemon, gpus);
+  pool_start(daemon, plan->gpus);
   notify_start(daemon);
   uv_run(&daemon->loop, UV_RUN_DEFAULT);
   error_set(error, daemon->exit_status == EX_TEMPFAIL ? "stopped with events abandoned"
@@ -144,12 +166,12 @@ static void clean_up(Daemon *daemon) {
   uv_loop_close(&daemon->loop);
   ledger_free(daemon);
   pool_free(&daemon->pool);
+  conditions_free(&daemon->conditions);
   stats_free(&daemon->stats);
   shared_close(&daemon->shared);
 }
 
-int daemon_run(const ServeOptions *options, EngineOptions engine, const Detector *detector,
-               const Sources *sources, bool only_check, Error *error) {
+static int start(const ServeOptions *options, Plan *plan, bool serves, Error *error) {
   Daemon *daemon = allocate(1, sizeof *daemon);
   daemon->options = options;
   pthread_mutex_init(&daemon->ledger.released_lock, NULL); // before ZeroMQ has any threads
@@ -157,11 +179,24 @@ int daemon_run(const ServeOptions *options, EngineOptions engine, const Detector
   if (uv_loop_init(&daemon->loop) == 0 && (daemon->zmq = zmq_ctx_new())) {
     daemon->loop.data = daemon;
     zmq_ctx_set(daemon->zmq, ZMQ_IO_THREADS, (int)options->io_threads);
-    status = serve(daemon, engine, detector, sources, only_check, error);
+    status = prepare(daemon, plan, error);
+    if (status == EX_OK && serves)
+      status = serve(daemon, plan, error);
     clean_up(daemon);
   } else {
     error_set(error, "cannot start an event loop: %s", strerror(errno));
   }
   free(daemon);
+  return status;
+}
+
+int daemon_check(const ServeOptions *options, Plan *plan, Error *error) {
+  return start(options, plan, false, error);
+}
+
+int daemon_run(const ServeOptions *options, EngineOptions engine, Error *error) {
+  Plan plan = {.engine = engine};
+  int status = start(options, &plan, true, error);
+  catalog_free(&plan.catalog);
   return status;
 }

@@ -26,10 +26,11 @@ typedef struct Daemon {
   uv_loop_t loop;
   uv_prepare_t before_sleep;
   uv_idle_t stay_awake;
-  uv_signal_t signals[2];
+  uv_signal_t signals[3];
   uv_timer_t deadline, watchdog;
   void *zmq;
   Shared shared;
+  Conditions conditions;
   Access access;
   Intake intake;
   Ledger ledger;
@@ -42,7 +43,17 @@ typedef struct Daemon {
 } Daemon;
 
 // Serves until a signal has drained it, and returns the exit status. The error is set unless that is EX_OK.
-int daemon_run(const ServeOptions *options, EngineOptions engine, const Detector *detector,
-               const Sources *sources, bool only_check, Error *error);
+int daemon_run(const ServeOptions *options, EngineOptions engine, Error *error);
+
+// What a daemon would run with.
+typedef struct {
+  EngineOptions engine;
+  int gpus;
+  Catalog catalog;
+} Plan;
+
+// Goes as far as daemon_run does before it takes its ports. The plan comes with the chosen engine, and its
+// catalog is the caller's to free.
+int daemon_check(const ServeOptions *options, Plan *plan, Error *error);
 
 #endif

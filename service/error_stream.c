@@ -12,6 +12,8 @@ enum { MOST_WAITING_BYTES = 128 << 20 };
 typedef struct Record {
   struct Record *prev, *next;
   char name[96];
+  Bank *bank;
+  const ConditionSet *set; // NULL if none was valid
   KeepResult result;
   Error error;
   size_t size;
@@ -20,14 +22,12 @@ typedef struct Record {
 
 Path error_stream_conditions(const char *folder, uint64_t conditions) {
   char name[32];
-  snprintf(name, sizeof name, "conditions-%016lx", conditions);
+  snprintf(name, sizeof name, "conditions-%s", conditions_name(conditions).text);
   return path_join(folder, name);
 }
 
-bool error_stream_start(Daemon *daemon, const Sources *sources, Error *error) {
+bool error_stream_start(Daemon *daemon, Error *error) {
   ErrorStream *stream = &daemon->error_stream;
-  stream->sources = sources;
-  stream->conditions = sources_id(sources);
   stream->quota_bytes = (uint64_t)daemon->options->error_quota_mb << 20;
   const char *given = daemon->options->error_dir;
   Path home;
@@ -55,21 +55,20 @@ static uint64_t folder_bytes(char *folder) {
 static void write_record(uv_work_t *work) {
   Record *record = work->data;
   ErrorStream *stream = &((Daemon *)work->loop->data)->error_stream;
-  Path conditions = error_stream_conditions(stream->folder.text, stream->conditions);
-  size_t missing =
-      access(path_join(conditions.text, SOURCES_SETTINGS).text, F_OK) == 0 ? 0 : stream->sources->count;
+  const Sources *sources = record->set ? &record->set->sources : &(Sources){0};
+  Path conditions = error_stream_conditions(stream->folder.text, record->set ? record->set->detector->id : 0);
+  size_t missing = access(path_join(conditions.text, SOURCES_SETTINGS).text, F_OK) == 0 ? 0 : sources->count;
   uint64_t needed = record->size;
   for (size_t i = 0; i < missing; i++)
-    needed += stream->sources->contents[i].size;
+    needed += sources->contents[i].size;
   record->result = KEEP_OVER_QUOTA;
   error_set(&record->error, "%s has reached --error-quota-mb", stream->folder.text);
   if (folder_bytes(stream->folder.text) + needed > stream->quota_bytes)
     return;
   bool ok = true;
   while (ok && missing-- > 0)
-    ok = file_write_whole(conditions.text, stream->sources->names[missing],
-                          stream->sources->contents[missing].bytes, stream->sources->contents[missing].size,
-                          &record->error);
+    ok = file_write_whole(conditions.text, sources->names[missing], sources->contents[missing].bytes,
+                          sources->contents[missing].size, &record->error);
   ok = ok && file_write_whole(stream->folder.text, record->name, record->bytes, record->size, &record->error);
   record->result = ok ? KEEP_DONE : KEEP_WRITE_FAILED;
 }
@@ -79,9 +78,11 @@ static void after_record(uv_work_t *work, int status) {
   ErrorStream *stream = &((Daemon *)work->loop->data)->error_stream;
   Record *record = work->data;
   stream->results[record->result]++;
-  if (record->result != KEEP_DONE && rate_allows(&stream->failure_lines, 1))
-    log_line(LOG_WARNING, "a failed event was not kept: %s", record->error.text);
+  if (record->result != KEEP_DONE)
+    log_limited(&stream->failure_lines, LOG_WARNING, "a failed event was not kept",
+                LOG_TEXT("why", record->error.text));
   stream->waiting_bytes -= record->size;
+  record->bank->users--;
   DL_DELETE(stream->waiting, record);
   free(record);
   if ((work->data = stream->waiting))
@@ -95,13 +96,16 @@ static Record *make_record(const Daemon *daemon, const Ticket *ticket) {
   Pixseed__FailedEvent failed = PIXSEED__FAILED_EVENT__INIT;
   failed.version = WIRE_VERSION;
   failed.build = (char *)pixseed_build;
-  failed.conditions = daemon->error_stream.conditions;
-  failed.ideal_geometry = daemon->error_stream.sources->count == 1;
+  failed.conditions = ticket->set ? ticket->set->detector->id : 0;
+  failed.ideal_geometry = ticket->set && !ticket->set->folder;
   failed.unix_time_ns = (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
   failed.format = (Pixseed__Format)task->format;
   failed.input = (ProtobufCBinaryData){task->input_size, daemon->shared.base + task->input_at};
   failed.outcome = (ProtobufCBinaryData){ticket->output_size, daemon->shared.base + task->output_at};
   Record *record = allocate(1, sizeof *record + pixseed__failed_event__get_packed_size(&failed));
+  record->set = ticket->set;
+  record->bank = ticket->batch->bank;
+  record->bank->users++;
   record->size = pixseed__failed_event__pack(&failed, record->bytes);
   snprintf(record->name, sizeof record->name, "%u-%u-%lu-%lu.failed", task->id.run, task->id.lumisection,
            task->id.event, failed.unix_time_ns);

@@ -4,7 +4,6 @@
 #define SERVICE_ERROR_STREAM_H
 
 #include "base/system.h"
-#include "detector/sources.h"
 #include "service/batch.h"
 #include "service/log.h"
 
@@ -12,8 +11,7 @@ typedef enum { KEEP_DONE, KEEP_OVER_RATE, KEEP_OVER_QUOTA, KEEP_WRITE_FAILED, KE
 
 typedef struct {
   Path folder;
-  const Sources *sources;
-  uint64_t conditions, quota_bytes;
+  uint64_t quota_bytes;
   RateLimit rate, failure_lines;
   struct Record *waiting; // the first is being written
   size_t waiting_bytes;
@@ -21,8 +19,8 @@ typedef struct {
   uint64_t results[KEEP_RESULTS];
 } ErrorStream;
 
-// Nothing is created until an event fails. The sources must outlive the daemon.
-bool error_stream_start(struct Daemon *daemon, const Sources *sources, Error *error);
+// Nothing is created until an event fails.
+bool error_stream_start(struct Daemon *daemon, Error *error);
 
 // Copies a failed ticket's input and outcome, if the limits allow.
 void error_stream_keep(struct Daemon *daemon, const Ticket *ticket);

@@ -80,8 +80,8 @@ void intake_answer(Daemon *daemon, Batch *batch) {
 static void answer_at_once(Daemon *daemon, const Offer *offer, Pixseed__Refusal refusal, const char *detail) {
   Intake *intake = &daemon->intake;
   daemon->stats.requests[refusal]++;
-  if (refusal != PIXSEED__REFUSAL__ACCEPTED && rate_allows(&intake->refusal_lines, LOG_LINES_PER_MINUTE))
-    log_line(LOG_WARNING, "refused a batch: %s", detail);
+  if (refusal != PIXSEED__REFUSAL__ACCEPTED)
+    log_limited(&intake->refusal_lines, LOG_WARNING, "refused a batch", LOG_TEXT("why", detail));
   Batch *batch = ledger_open_reply(daemon, offer);
   if (batch)
     send_reply(daemon, batch, refusal, detail);
@@ -102,8 +102,15 @@ static void enqueue(uv_work_t *work, int status) {
   Batch *batch = work->data;
   free(batch->frames);
   batch->frames = NULL;
-  for (uint32_t i = 0; i < batch->count; i++)
-    queue_add(&batch->daemon->queue, &batch->tickets[i]);
+  Daemon *daemon = batch->daemon;
+  if (daemon->state == DAEMON_STOPPED)
+    return;
+  // The end of the last ticket may be the end of the batch.
+  for (Ticket *ticket = batch->tickets, *end = ticket + batch->count; ticket < end; ticket++)
+    if (ticket->set)
+      queue_add(&daemon->queue, ticket);
+    else
+      ledger_fail(daemon, ticket, REASON_NO_CONDITIONS, 0, 0);
 }
 
 static void accept_batch(Daemon *daemon, Batch *batch, zmq_msg_t *inputs) {

@@ -146,6 +146,8 @@ Batch *ledger_open_batch(Daemon *daemon, const Offer *offer) {
   Batch *batch = open_batch(daemon, offer, offer->cost, offer->count);
   batch->input = input;
   batch->output = output;
+  batch->bank = daemon->conditions.current;
+  batch->bank->users++;
   for (uint32_t i = 0; i < batch->count; i++) {
     size_t size = zmq_msg_size(&offer->inputs[i]);
     Task task = {.id = request_id(request, i),
@@ -155,7 +157,9 @@ Batch *ledger_open_batch(Daemon *daemon, const Offer *offer) {
                  .output_room = likely_outcome_size(ledger, offer, i),
                  .products = (uint8_t)request->products,
                  .format = (uint8_t)request->format};
-    batch->tickets[i] = (Ticket){.batch = batch, .task = task};
+    const ConditionSet *set = conditions_choose(&daemon->conditions, task.id.run, task.id.lumisection);
+    task.detector_at = set ? (uint64_t)((const uint8_t *)set->detector - daemon->shared.base) : 0;
+    batch->tickets[i] = (Ticket){.batch = batch, .task = task, .set = set};
     input.at += (size + 3) / 4 * 4;
     output.at += task.output_room;
     stats_count_received(&daemon->stats, &task);
@@ -174,14 +178,15 @@ static void end_ticket(Daemon *daemon, Ticket *ticket, const TaskReport *report,
   stats_count_outcome(&daemon->stats, ticket, report, on_gpu);
   publisher_send(&daemon->publisher, daemon->shared.base + ticket->task.output_at, ticket->output_size);
   if (report->by_status[STATUS_ERROR - STATUS_OK]) {
-    if (rate_allows(&daemon->ledger.error_lines, LOG_LINES_PER_MINUTE))
-      log_line(LOG_WARNING, "event %u:%u:%lu failed: %s (%lu, limit %lu)", id->run, id->lumisection,
-               id->event + failure->frame, reason_name(failure->reason), failure->value, failure->limit);
+    log_limited(&daemon->ledger.error_lines, LOG_WARNING, "event failed", LOG_EVENT(*id, failure->frame),
+                LOG_TEXT("reason", reason_name(failure->reason)), LOG_NUMBER("value", failure->value),
+                LOG_NUMBER("limit", failure->limit));
     error_stream_keep(daemon, ticket);
   }
   daemon->ledger.unfinished--;
   if (--batch->unfinished == 0) {
     region_give(&daemon->ledger.inputs, &batch->input);
+    batch->bank->users--;
     intake_answer(daemon, batch);
   }
 }
@@ -250,16 +255,15 @@ bool ledger_log_abandoned(const Ledger *ledger) {
   for (const Batch *batch = ledger->batches; batch; batch = batch->next) {
     if (batch->count == 0)
       continue;
-    const EventId *first = &batch->tickets[0].task.id, *last = &batch->tickets[batch->count - 1].task.id;
     if (batches++ < MOST_ABANDONED_LINES)
-      log_line(LOG_WARNING, "abandoned batch %lu of %u events, %u:%u:%lu to %u:%u:%lu: %s", batch->label,
-               batch->count, first->run, first->lumisection, first->event, last->run, last->lumisection,
-               last->event, batch->unfinished ? "not reconstructed" : "its producer did not read the reply");
+      log_line(LOG_WARNING, "abandoned a batch", LOG_NUMBER("batch", batch->label),
+               LOG_NUMBER("inputs", batch->count), LOG_EVENT(batch->tickets[0].task.id, 0),
+               LOG_NUMBER("last_event", batch->tickets[batch->count - 1].task.id.event),
+               LOG_TEXT("why", batch->unfinished ? "not reconstructed" : "its results were not read"));
     events += batch->count;
   }
   if (batches)
-    log_line(LOG_WARNING, "abandoned %lu events in %lu batches; their producers still hold them", events,
-             batches);
+    log_line(LOG_WARNING, "abandoned in all", LOG_NUMBER("batches", batches), LOG_NUMBER("inputs", events));
   return batches;
 }
 

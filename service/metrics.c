@@ -144,7 +144,7 @@ void metrics_prometheus(const Daemon *daemon, Buffer *text) {
   Snapshot snapshot = take_snapshot(daemon);
   print_heading(text, "info", "gauge", "The build and the conditions in use.");
   buffer_print(text, "pixseed_info{build=\"%s\",conditions=\"%016lx\"} 1\n", pixseed_build,
-               daemon->error_stream.conditions);
+               conditions_latest(&daemon->conditions)->id);
   for (const Metric *metric = metrics; metric < metrics + COUNT_OF(metrics); metric++) {
     print_heading(text, metric->name, strstr(metric->name, "_total") ? "counter" : "gauge", metric->help);
     for (size_t i = 0; i < metric->count; i++) {
@@ -202,9 +202,9 @@ static int append_json(const char *bytes, size_t size, void *text) {
 
 void metrics_json(const Daemon *daemon, Buffer *text) {
   Snapshot snapshot = take_snapshot(daemon);
-  json_t *object =
-      json_pack("{ss so ss}", "build", pixseed_build, "conditions",
-                json_sprintf("%016lx", daemon->error_stream.conditions), "state", state_names[daemon->state]);
+  json_t *object = json_pack("{ss so ss}", "build", pixseed_build, "conditions",
+                             json_sprintf("%016lx", conditions_latest(&daemon->conditions)->id), "state",
+                             state_names[daemon->state]);
   json_object_set_new(object, "listen", json_string(daemon->intake.socket.endpoint));
   json_object_set_new(object, "publish", json_string(daemon->publisher.socket.endpoint));
   for (const Metric *metric = metrics; metric < metrics + COUNT_OF(metrics); metric++) {

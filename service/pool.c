@@ -52,8 +52,9 @@ static void take_hello(Channel *channel, const Hello *hello) {
   if (++worker->channels_up < worker->channel_count)
     return;
   worker->was_up = true;
-  log_line(LOG_INFO, "worker %s is up: pid %d, %u x %s", worker->name, worker->process.pid,
-           worker->channel_count, worker->description);
+  log_limited(&worker->lines, LOG_INFO, "worker is up", LOG_TEXT("worker", worker->name),
+              LOG_NUMBER("pid", worker->process.pid), LOG_NUMBER("threads", worker->channel_count),
+              LOG_TEXT("device", worker->description));
 }
 
 // Reads one packet; false if there is none.
@@ -145,7 +146,7 @@ static void replace(Worker *worker, bool own_fault) {
   daemon->pool.start_failed |= needed && own_fault && !worker->was_up;
   if (worker->device >= 0 && own_fault && gpu_keeps_failing(worker)) {
     worker->state = WORKER_RETIRED;
-    log_line(LOG_ERR, "worker %s is retired, and the CPU takes over", worker->name);
+    log_line(LOG_ERR, "worker is retired, and the CPU takes over", LOG_TEXT("worker", worker->name));
     return;
   }
   daemon->stats.restarts++;
@@ -162,10 +163,9 @@ static void on_worker_exit(uv_process_t *process, int64_t status, int signal_num
   Worker *worker = process->data;
   worker->state = WORKER_DOWN;
   bool faulted = signal_number == 0 || is_fault_signal(signal_number);
-  if (signal_number)
-    log_line(LOG_WARNING, "worker %s ended: %s", worker->name, strsignal(signal_number));
-  else
-    log_line(LOG_WARNING, "worker %s ended with status %ld", worker->name, status);
+  log_limited(&worker->lines, LOG_WARNING, "worker ended", LOG_TEXT("worker", worker->name),
+              LOG_NUMBER("status", status),
+              LOG_TEXT("signal", signal_number ? strsignal(signal_number) : "none"));
   uint64_t stall_ms = (uint64_t)(worker->daemon->options->stall_seconds * 1e3);
   if (worker->stalled)
     recover_tickets(worker, REASON_WORKER_STALL, stall_ms + 1, stall_ms);
@@ -206,7 +206,8 @@ static void spawn(uv_timer_t *timer) {
   if (code == 0) {
     worker->state = WORKER_RUNNING;
   } else {
-    log_line(LOG_ERR, "worker %s cannot start: %s", worker->name, uv_strerror(code));
+    log_limited(&worker->lines, LOG_ERR, "worker cannot start", LOG_TEXT("worker", worker->name),
+                LOG_TEXT("why", uv_strerror(code)));
     replace(worker, true);
   }
 }
@@ -228,7 +229,7 @@ static void watch_for_stalls(uv_timer_t *timer) {
       waitid(P_PID, (id_t)worker->process.pid, &stop, WSTOPPED | WNOHANG | WNOWAIT);
       worker->alone &= stop.si_pid == 0;
       worker->stalled = true;
-      log_line(LOG_WARNING, "worker %s has stalled", worker->name);
+      log_limited(&worker->lines, LOG_WARNING, "worker has stalled", LOG_TEXT("worker", worker->name));
       uv_process_kill(&worker->process, SIGKILL);
     }
 }

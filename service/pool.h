@@ -3,6 +3,7 @@
 #define SERVICE_POOL_H
 
 #include "service/batch.h"
+#include "service/log.h"
 
 enum { CHANNEL_JOBS = 2 }; // the next job waits in the socket, so that a thread never waits for the loop
 
@@ -36,6 +37,7 @@ struct Worker {
   unsigned failures; // since it last finished a job
   unsigned faults;   // of a GPU, since first_fault_ns
   uint64_t first_fault_ns;
+  RateLimit lines;
 };
 
 typedef struct {

@@ -17,16 +17,20 @@ static bool map(Shared *shared) {
   return shared->base && madvise(base, shared->size, MADV_DONTDUMP) == 0;
 }
 
-bool shared_create(Shared *shared, const Detector *detector, EngineOptions engine, uint64_t input_bytes,
-                   uint64_t output_bytes, Error *error) {
-  SharedHeader header = {.engine = engine, .detector = span_after((Span){0, sizeof header}, detector->bytes)};
-  header.inputs = span_after(header.detector, input_bytes);
-  header.outputs = span_after(header.inputs, output_bytes);
+bool shared_create(Shared *shared, const ServeOptions *options, const EngineOptions *engine,
+                   const Detector *detector, Error *error) {
+  SharedHeader header = {.engine = *engine,
+                         .detector = span_after((Span){0, sizeof header}, detector->bytes)};
+  uint64_t bank_bytes = (uint64_t)(options->conditions_mb + 1) << 20; // with room to align each set
+  header.banks[0] = span_after(header.detector, bank_bytes);
+  header.banks[1] = span_after(header.banks[0], bank_bytes);
+  header.inputs = span_after(header.banks[1], (uint64_t)options->queue_mb << 20);
+  header.outputs = span_after(header.inputs, (uint64_t)options->reply_mb << 20);
   *shared = (Shared){.fd = memfd_create("pixseed", MFD_CLOEXEC), .header = header};
   if (shared->fd < 0 || ftruncate(shared->fd, (off_t)(header.outputs.at + header.outputs.size)) != 0 ||
       !map(shared))
-    return fail(error, "cannot create %lu MB of shared memory: %s", (input_bytes + output_bytes) >> 20,
-                strerror(errno));
+    return fail(error, "cannot create %lu MB of shared memory: %s",
+                (header.outputs.at + header.outputs.size) >> 20, strerror(errno));
   memcpy(shared->base, &header, sizeof header);
   memcpy(shared->base + header.detector.at, detector, detector->bytes);
   return true;

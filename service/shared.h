@@ -1,14 +1,15 @@
-// The memory that the daemon shares with its workers: a header, the detector, the inputs and the outcomes.
+// The memory that the daemon shares with its workers: a header, the conditions, the inputs and the outcomes.
 // Only the pages that have been used take up room.
 #ifndef SERVICE_SHARED_H
 #define SERVICE_SHARED_H
 
-#include "service/engine.h"
+#include "service/options.h"
 #include "service/region.h"
 
 typedef struct {
   EngineOptions engine;
-  Span detector, inputs, outputs;
+  Span detector; // that back ends are opened with; it outlasts every reload
+  Span banks[2], inputs, outputs;
 } SharedHeader;
 
 typedef struct {
@@ -18,10 +19,10 @@ typedef struct {
   SharedHeader header;
 } Shared;
 
-bool shared_create(Shared *shared, const Detector *detector, EngineOptions engine, uint64_t input_bytes,
-                   uint64_t output_bytes, Error *error);
+bool shared_create(Shared *shared, const ServeOptions *options, const EngineOptions *engine,
+                   const Detector *detector, Error *error);
 
-// For a worker, which cannot write the header or the detector.
+// For a worker, which cannot write the header or the conditions.
 bool shared_attach(Shared *shared, int fd, Error *error);
 void shared_close(Shared *shared);
 

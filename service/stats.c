@@ -14,7 +14,7 @@ static void forget_lumisection(Stats *stats, Lumisection *totals) {
 
 // Those with unfinished events stay, so the table is bounded by the queue.
 static Lumisection *lumisection_of(Stats *stats, EventId id) {
-  uint64_t key = (uint64_t)id.run << 32 | id.lumisection;
+  uint64_t key = moment_of(id.run, id.lumisection);
   Lumisection *totals;
   HASH_FIND(hh, stats->lumisections, &key, sizeof key, totals);
   if (totals)
@@ -69,8 +69,9 @@ void stats_count_outcome(Stats *stats, const Ticket *ticket, const TaskReport *r
 
 void stats_free(Stats *stats) {
   if (stats->received)
-    log_line(LOG_INFO, "received %lu events: %lu ok, %lu degraded, %lu error", stats->received,
-             stats->by_status[0], stats->by_status[1], stats->by_status[2]);
+    log_line(LOG_INFO, "totals", LOG_NUMBER("received", stats->received),
+             LOG_NUMBER("ok", stats->by_status[0]), LOG_NUMBER("degraded", stats->by_status[1]),
+             LOG_NUMBER("error", stats->by_status[2]));
   Lumisection *totals = stats->lumisections;
   HASH_CLEAR(hh, stats->lumisections);
   for (Lumisection *next; totals; totals = next) {

@@ -10,7 +10,7 @@ enum { STATUS_COUNT = STATUS_ERROR }; // counted from 0
 // Offsets are into the shared memory.
 typedef struct {
   EventId id;
-  uint64_t input_at, input_size, output_at;
+  uint64_t input_at, input_size, output_at, detector_at;
   uint32_t output_room;
   uint8_t products, format;
 } Task;

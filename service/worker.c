@@ -37,12 +37,13 @@ typedef struct {
 
 // The daemon replaces the process and runs its events again, so nothing needs to be put in order.
 _Noreturn static void give_up(const Error *error) {
-  log_line(LOG_ERR, "%s", error->text);
+  log_line(LOG_ERR, "worker gives up", LOG_TEXT("why", error->text));
   _exit(EX_UNAVAILABLE);
 }
 
 static Input task_input(const Thread *thread, const Task *task) {
-  return (Input){thread->shared->base + task->input_at, task->input_size, task->products, task->format, NULL};
+  return (Input){thread->shared->base + task->input_at, task->input_size, task->products, task->format,
+                 (const Detector *)(thread->shared->base + task->detector_at)};
 }
 
 static void deliver(void *context, size_t index, const Result *result) {
@@ -75,9 +76,8 @@ static void recheck(Thread *thread, const Task *task, TaskReport *report) {
   if (size == report->output_size && memcmp(expected, outcome, size) == 0)
     return;
   thread->report.mismatches++;
-  if (rate_allows(&thread->mismatch_lines, LOG_LINES_PER_MINUTE))
-    log_line(LOG_ERR, "event %u:%u:%lu differs between the GPU and the CPU", task->id.run,
-             task->id.lumisection, task->id.event);
+  log_limited(&thread->mismatch_lines, LOG_ERR, "an event differs between the GPU and the CPU",
+              LOG_EVENT(task->id, 0));
   *report = thread->expected_report;
   if (size <= task->output_room)
     memcpy(outcome, expected, size);
@@ -104,7 +104,7 @@ static void *serve_channel(void *context) {
   Error error;
   // A stream's thread mostly waits, and may use whichever of the CPUs is free.
   if (!cpu_list_pin(cpus, thread->index, thread->on_gpu ? cpus->count : 1, &error))
-    log_line(LOG_WARNING, "%s", error.text);
+    log_line(LOG_WARNING, "a worker thread is not pinned", LOG_TEXT("why", error.text));
   for (ssize_t size;
        (size = TEMP_FAILURE_RETRY(recv(thread->fd, &thread->job, sizeof thread->job, 0))) > 0;) {
     size_t count = (size_t)size / sizeof(Task);
@@ -123,7 +123,8 @@ static Gpu *open_gpu(const Shared *shared, const Detector *detector, int device)
   if (!gpu)
     give_up(&error);
   if (!gpu_pin(gpu, shared->base + shared->header.inputs.at, shared->header.inputs.size, &error))
-    log_line(LOG_WARNING, "copies to GPU %d will be slower: %s", device, error.text);
+    log_line(LOG_WARNING, "copies to a GPU will be slower", LOG_NUMBER("gpu", device),
+             LOG_TEXT("why", error.text));
   return gpu;
 }
 

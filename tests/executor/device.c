@@ -37,6 +37,7 @@ static uint32_t setting(const char *name, uint32_t otherwise) {
 }
 
 static void guard_array(void *array, size_t bytes) {
+  ASAN_UNPOISON_MEMORY_REGION(array, bytes); // of the guards of an earlier layout
   ASAN_POISON_MEMORY_REGION((char *)array + bytes, GUARD_BYTES);
 }
 

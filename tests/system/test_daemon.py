@@ -152,7 +152,8 @@ class Operation(Case):
             producer.send(events, batch=batch, products=HITS, event=range(101, 121))
         wait_for(lambda: daemon.stats()["events_total"]["ok"] == 100)
         daemon.stop(75)
-        self.assertIn("abandoned batch 4 of 20 events, 0:0:101 to 0:0:120: its producer did not read", daemon.log())
+        self.assertIn('batch=4 inputs=20 run=0 lumisection=0 event=101 last_event=120 why="its results were not read"',
+                      daemon.log())
 
     def test_no_worker_outlives_a_killed_daemon(self) -> None:
         daemon = self.serve()
