@@ -9,6 +9,7 @@ int command_check(Options *options);
 int command_send(Options *options);
 int command_run(Options *options);
 int command_listen(Options *options);
+int command_stats(Options *options);
 int command_show(Options *options);
 int command_sim(Options *options);
 int command_validate(Options *options);

@@ -1,4 +1,4 @@
-// pixseed listen and pixseed show: published results, live or saved.
+// pixseed listen and pixseed show: published or pushed results, live or saved.
 #include "cli/commands.h"
 #include "cli/report.h"
 #include "cli/saved.h"
@@ -11,11 +11,18 @@
 #include <sysexits.h>
 #include <unistd.h>
 
+enum { MOST_NODES = 4096 }; // past that many starts of daemons, the earliest are forgotten
+
+typedef struct {
+  uint64_t node, sequence;
+} Position;
+
 typedef struct {
   Report report;
   Page page;
   OutputFile saved;
-  uint64_t node, sequence, missed;
+  Position positions[MOST_NODES];
+  uint64_t nodes, missed;
 } Listener;
 
 static bool listener_open(Listener *listener, const Options *options, Error *error) {
@@ -40,6 +47,20 @@ static bool take_outcome(void *context, const uint8_t *outcome, size_t size, Err
          report_add(&listener->report, &listener->page, error);
 }
 
+// A subscriber joins a stream anywhere, but all of a pushed one is meant to be read.
+static void follow_sequence(Listener *listener, const Pixseed__Publication *header) {
+  size_t known = listener->nodes < MOST_NODES ? listener->nodes : MOST_NODES, at = 0;
+  while (at < known && listener->positions[at].node != header->node)
+    at++;
+  if (at == known)
+    listener->positions[at = listener->nodes++ % MOST_NODES] =
+        (Position){header->node, listener->report.options->pushed ? 0 : header->sequence};
+  Position *position = &listener->positions[at];
+  if (header->sequence > position->sequence + 1)
+    listener->missed += header->sequence - position->sequence - 1;
+  position->sequence = header->sequence;
+}
+
 static bool take_publication(Listener *listener, Message *message, Error *error) {
   uint64_t memory[128];
   Arena arena;
@@ -48,13 +69,14 @@ static bool take_publication(Listener *listener, Message *message, Error *error)
       arena_start(&arena, memory, sizeof memory), zmq_msg_size(frames), zmq_msg_data(frames));
   if (!header || header->version == 0 || message->count != 2)
     return fail(error, "this is not what a pixseed daemon publishes");
-  if (listener->sequence == 0)
+  if (listener->nodes == 0)
     listener->report.start_ns = clock_ns();
-  if (header->node == listener->node && header->sequence > listener->sequence + 1)
-    listener->missed += header->sequence - listener->sequence - 1;
-  listener->node = header->node;
-  listener->sequence = header->sequence;
-  return take_outcome(listener, zmq_msg_data(&frames[1]), zmq_msg_size(&frames[1]), error);
+  follow_sequence(listener, header);
+  uint64_t events = listener->report.totals.events;
+  bool ok = take_outcome(listener, zmq_msg_data(&frames[1]), zmq_msg_size(&frames[1]), error);
+  if (ok && listener->report.totals.events == events)
+    fprintf(stderr, "pixseed: the daemon refused batch %lu; its log says why\n", header->batch);
+  return ok;
 }
 
 static bool follow(Listener *listener, void *socket, int signals, unsigned count, Error *error) {
@@ -70,8 +92,23 @@ static bool follow(Listener *listener, void *socket, int signals, unsigned count
   }
   message_free(&message);
   if (listener->missed)
-    fprintf(stderr, "pixseed: missed %lu results, which came faster than they were read\n", listener->missed);
+    fprintf(stderr, "pixseed: missed %lu results, which %s\n", listener->missed,
+            listener->report.options->pushed ? "were lost or went to another consumer"
+                                             : "came faster than they were read");
   return ok;
+}
+
+static bool connect_all(void *socket, Options *options, const Credentials *credentials, Error *error) {
+  if (options->pushed && options->from.count == 0)
+    return fail(error, "--pushed needs --from, with the daemon's --push endpoint");
+  if (options->from.count == 0)
+    options->from.of[options->from.count++] = DEFAULT_PUBLISH;
+  if (!options->pushed)
+    zmq_setsockopt(socket, ZMQ_SUBSCRIBE, "", 0);
+  for (size_t i = 0; i < options->from.count; i++)
+    if (!socket_connect(socket, options->from.of[i], credentials, error))
+      return false;
+  return true;
 }
 
 int command_listen(Options *options) {
@@ -85,10 +122,10 @@ int command_listen(Options *options) {
   sigaddset(&ending, SIGTERM);
   sigprocmask(SIG_BLOCK, &ending, NULL);
   int signals = signalfd(-1, &ending, SFD_CLOEXEC), status = EX_USAGE;
-  void *context = zmq_ctx_new(), *socket = socket_open(context, ZMQ_SUB, 0, &error);
+  void *context = zmq_ctx_new(),
+       *socket = socket_open(context, options->pushed ? ZMQ_PULL : ZMQ_SUB, 0, &error);
   Listener listener = {0};
-  if (socket && zmq_setsockopt(socket, ZMQ_SUBSCRIBE, "", 0) == 0 &&
-      socket_connect(socket, options->from, &credentials, &error))
+  if (socket && connect_all(socket, options, &credentials, &error))
     status = listener_open(&listener, options, &error) &&
                      follow(&listener, socket, signals, options->count, &error)
                  ? EX_OK

@@ -17,6 +17,7 @@ enum {
   FLAGS_SIM = 1 << 8,
   FLAGS_VERIFY = 1 << 9,
   FLAGS_VALIDATE = 1 << 10,
+  FLAGS_STATS = 1 << 11,
 };
 
 typedef struct {
@@ -32,7 +33,9 @@ typedef struct {
   Strings to;
   unsigned run, lumisection;
   double timeout_seconds;
-  const char *from, *save;
+  Strings from;
+  bool pushed;
+  const char *save;
   unsigned count;
   const char *key, *server_key;
 

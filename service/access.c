@@ -65,11 +65,14 @@ bool access_admits(const Access *access, const struct sockaddr *peer) {
   return is_loopback(peer);
 }
 
+static bool check_scheme(const char *endpoint, Error *error) {
+  return strncmp(endpoint, "ipc://", 6) == 0 || strncmp(endpoint, "tcp://", 6) == 0 ||
+         fail(error, "'%s' is not an endpoint such as tcp://ADDRESS:PORT or ipc://PATH", endpoint);
+}
+
 static bool check_endpoint(const Access *access, const char *endpoint, Error *error) {
-  if (strncmp(endpoint, "ipc://", 6) == 0)
-    return true;
   if (strncmp(endpoint, "tcp://", 6) != 0)
-    return fail(error, "'%s' is not an endpoint such as tcp://ADDRESS:PORT or ipc://PATH", endpoint);
+    return check_scheme(endpoint, error);
   struct sockaddr_storage address;
   bool local = address_parse(endpoint + 6, &address) && is_loopback((struct sockaddr *)&address);
   return local || access->allowed->count > 0 || access->client_keys.size > 0 ||
@@ -102,7 +105,16 @@ bool access_start(Daemon *daemon, Error *error) {
                         bound_socket_open(&access->authenticator, daemon, ZMQ_REP, error) &&
                         bound_socket_bind(&access->authenticator, "inproc://zeromq.zap.01", error)))
     return false;
-  return check_endpoint(access, options->listen, error) && check_endpoint(access, options->publish, error) &&
+  if ((options->pull || options->pull_from.count) != (options->push || options->push_to.count))
+    return fail(error, "a pipeline needs both --pull or --pull-from, and --push or --push-to");
+  for (size_t i = 0; i < options->pull_from.count + options->push_to.count; i++)
+    if (!check_scheme(i < options->pull_from.count ? options->pull_from.of[i]
+                                                   : options->push_to.of[i - options->pull_from.count],
+                      error))
+      return false;
+  return (!options->pull || check_endpoint(access, options->pull, error)) &&
+         (!options->push || check_endpoint(access, options->push, error)) &&
+         check_endpoint(access, options->listen, error) && check_endpoint(access, options->publish, error) &&
          check_http(access, options->http, error);
 }
 

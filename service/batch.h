@@ -34,8 +34,10 @@ typedef struct Producer {
 
 // A request, from its arrival until ZeroMQ lets go of its reply. A refused one has no tickets.
 struct Batch {
-  Batch *prev, *next;   // among all that are accepted or refused
-  Batch *next_released; // under the lock of the ledger's list
+  Batch *prev, *next;         // among all that are accepted or refused
+  Batch *next_released;       // under the lock of the ledger's list
+  Batch *prev_out, *next_out; // in the pipeline's outbox
+  bool pulled;
   struct Daemon *daemon;
   Producer *producer;
   Bank *bank; // of its conditions

@@ -20,7 +20,8 @@ static void stop(Daemon *daemon, int status) {
 static void on_deadline(uv_timer_t *timer) {
   Daemon *daemon = timer->loop->data;
   ledger_collect(daemon);
-  stop(daemon, ledger_log_abandoned(&daemon->ledger) ? EX_TEMPFAIL : EX_OK);
+  pipeline_close(&daemon->pipeline);
+  stop(daemon, ledger_log_abandoned(&daemon->ledger) || daemon->pipeline.was_cut ? EX_TEMPFAIL : EX_OK);
 }
 
 // The first signal drains; a second one moves the deadline to now.
@@ -35,6 +36,7 @@ static void on_signal(uv_signal_t *handle, int number) {
            LOG_NUMBER("unfinished", daemon->ledger.unfinished));
   notify_stopping();
   daemon->state = DAEMON_DRAINING;
+  pipeline_drain(daemon);
 }
 
 static void on_hangup(uv_signal_t *handle, int number) {
@@ -50,12 +52,12 @@ static void follow_state(Daemon *daemon) {
     stop(daemon, EX_UNAVAILABLE);
   } else if (daemon->state == DAEMON_STARTING && pool_has_started(&daemon->pool)) {
     daemon->state = DAEMON_SERVING;
-    log_line(LOG_INFO, "ready", LOG_TEXT("listen", daemon->intake.socket.endpoint),
+    log_line(LOG_INFO, "ready", LOG_TEXT("listen", daemon->intake.inlet.socket.endpoint),
              LOG_TEXT("publish", daemon->publisher.socket.endpoint), LOG_TEXT("http", daemon->http.address));
     notify_ready("serving");
-  } else if (daemon->state == DAEMON_DRAINING && !daemon->ledger.batches && !daemon->intake.held &&
-             !daemon->error_stream.waiting) {
-    stop(daemon, EX_OK);
+  } else if (daemon->state == DAEMON_DRAINING && !daemon->ledger.batches && !daemon->intake.inlet.held &&
+             daemon->pipeline.closed && !daemon->pipeline.inlet.held && !daemon->error_stream.waiting) {
+    stop(daemon, daemon->pipeline.was_cut ? EX_TEMPFAIL : EX_OK);
   }
 }
 
@@ -69,6 +71,7 @@ static void before_sleep(uv_prepare_t *handle) {
   Daemon *daemon = handle->loop->data;
   ledger_collect(daemon);
   bool more = intake_pump(daemon);
+  more |= pipeline_pump(daemon);
   dispatch(daemon);
   more |= access_pump(&daemon->access);
   more |= publisher_pump(&daemon->publisher);
@@ -133,9 +136,11 @@ static int serve(Daemon *daemon, Plan *plan, Error *error) {
   conditions_start(daemon, &plan->catalog);
   ledger_start(daemon);
   daemon->stats.start_ns = clock_ns();
-  if (!intake_start(daemon, error) || !publisher_start(daemon, error) || !http_start(daemon, error))
+  if (!intake_start(daemon, error) || !publisher_start(daemon, error) || !pipeline_start(daemon, error) ||
+      !http_start(daemon, error))
     return EX_CANTCREAT;
   pool_start(daemon, plan->gpus);
+  history_start(daemon);
   notify_start(daemon);
   uv_run(&daemon->loop, UV_RUN_DEFAULT);
   error_set(error, daemon->exit_status == EX_TEMPFAIL ? "stopped with events abandoned"
@@ -155,7 +160,8 @@ static void clean_up(Daemon *daemon) {
   daemon->state = DAEMON_STOPPED;
   pool_stop(&daemon->pool);
   http_stop(&daemon->http);
-  intake_stop(daemon);
+  inlet_close(&daemon->intake.inlet);
+  pipeline_stop(&daemon->pipeline);
   bound_socket_close(&daemon->publisher.socket);
   access_stop(&daemon->access);
   while (zmq_ctx_term(daemon->zmq) != 0 && errno == EINTR) {

@@ -1,21 +1,25 @@
 // The daemon's parts. They run on one libuv loop, except where a part says otherwise.
 //
-// intake (requests in) -> ledger (credit and memory) -> queue -> dispatch -> pool (worker processes)
-//   -> ledger -> intake (replies out), publisher, error stream, stats -> http
+// intake or pipeline (requests in) -> ledger (credit and memory) -> queue -> dispatch -> pool (worker
+// processes)
+//   -> ledger -> intake or pipeline (outcomes out), publisher, error stream, stats, view -> http
 #ifndef SERVICE_DAEMON_H
 #define SERVICE_DAEMON_H
 
 #include "service/access.h"
 #include "service/error_stream.h"
+#include "service/history.h"
 #include "service/http.h"
 #include "service/intake.h"
 #include "service/ledger.h"
 #include "service/options.h"
+#include "service/pipeline.h"
 #include "service/pool.h"
 #include "service/publisher.h"
 #include "service/queue.h"
 #include "service/shared.h"
 #include "service/stats.h"
+#include "service/view.h"
 
 typedef enum { DAEMON_STARTING, DAEMON_SERVING, DAEMON_DRAINING, DAEMON_STOPPED } DaemonState;
 
@@ -33,12 +37,15 @@ typedef struct Daemon {
   Conditions conditions;
   Access access;
   Intake intake;
+  Pipeline pipeline;
   Ledger ledger;
   Queue queue;
   Pool pool;
   Publisher publisher;
   ErrorStream error_stream;
   Stats stats;
+  History history;
+  View view;
   Http http;
 } Daemon;
 

@@ -1,7 +1,9 @@
 #include "service/http.h"
 
 #include "service/daemon.h"
+#include "service/health.h"
 #include "service/metrics.h"
+#include "service/status.h"
 
 #include <errno.h>
 #include <microhttpd.h>
@@ -9,24 +11,48 @@
 enum { IDLE_SECONDS = 10, MOST_CONNECTIONS = 256 };
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
+#define SCRIPT "text/javascript; charset=utf-8"
+#define WORDS "application/octet-stream"
+
+// The files of dashboard/, which the build embeds.
+extern const char index_html[], style_css[], main_js[], data_js[], charts_js[], occupancy_js[], event_js[];
+
+static const struct {
+  const char *path, *type, *file;
+  void (*print)(const Daemon *daemon, Buffer *body);
+  bool (*probe)(const Daemon *daemon, Buffer *body);
+} pages[] = {
+    {"/healthz", PLAIN_TEXT, .probe = health_is_good},
+    {"/readyz", PLAIN_TEXT, .probe = health_is_ready},
+    {"/metrics", "text/plain; version=0.0.4; charset=utf-8", .print = metrics_prometheus},
+    {"/stats", "application/json", .print = status_print},
+    {"/view/stats", "application/json", .print = status_print_brief},
+    {"/view/history", WORDS, .print = history_rates},
+    {"/view/modules", WORDS, .print = view_modules},
+    {"/view/counts", WORDS, .print = view_counts},
+    {"/view/picture", WORDS, .print = view_picture},
+    {"/", "text/html; charset=utf-8", .file = index_html},
+    {"/style.css", "text/css; charset=utf-8", .file = style_css},
+    {"/main.js", SCRIPT, .file = main_js},
+    {"/data.js", SCRIPT, .file = data_js},
+    {"/charts.js", SCRIPT, .file = charts_js},
+    {"/occupancy.js", SCRIPT, .file = occupancy_js},
+    {"/event.js", SCRIPT, .file = event_js},
+};
 
 static unsigned answer_path(const Daemon *daemon, const char *path, Buffer *body, const char **type) {
-  if (strcmp(path, "/healthz") == 0)
-    return metrics_health(daemon, body) ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
-  if (strcmp(path, "/readyz") == 0)
-    return metrics_readiness(daemon, body) ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
-  if (strcmp(path, "/metrics") == 0) {
-    *type = "text/plain; version=0.0.4; charset=utf-8";
-    metrics_prometheus(daemon, body);
-    return MHD_HTTP_OK;
+  for (size_t i = 0; i < COUNT_OF(pages); i++) {
+    if (strcmp(path, pages[i].path) != 0)
+      continue;
+    *type = pages[i].type;
+    if (pages[i].file)
+      buffer_append(body, pages[i].file, strlen(pages[i].file));
+    if (pages[i].print)
+      pages[i].print(daemon, body);
+    return !pages[i].probe || pages[i].probe(daemon, body) ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
   }
-  if (strcmp(path, "/stats") == 0) {
-    *type = "application/json";
-    metrics_json(daemon, body);
-    return MHD_HTTP_OK;
-  }
-  buffer_print(body, "pixseed serves /healthz, /readyz, /metrics and /stats\n");
-  return strcmp(path, "/") == 0 ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND;
+  buffer_print(body, "pixseed serves /, /healthz, /readyz, /metrics and /stats\n");
+  return MHD_HTTP_NOT_FOUND;
 }
 
 static enum MHD_Result answer(void *daemon, struct MHD_Connection *connection, const char *path,
@@ -41,12 +67,16 @@ static enum MHD_Result answer(void *daemon, struct MHD_Connection *connection, c
   bool reads = strcmp(method, MHD_HTTP_METHOD_GET) == 0 || strcmp(method, MHD_HTTP_METHOD_HEAD) == 0;
   unsigned status = reads ? answer_path(daemon, path, &body, &type) : MHD_HTTP_METHOD_NOT_ALLOWED;
   struct MHD_Response *response =
-      MHD_create_response_from_buffer(body.size, body.bytes, MHD_RESPMEM_MUST_COPY);
-  buffer_free(&body);
-  if (!response)
+      MHD_create_response_from_buffer(body.size, body.bytes, MHD_RESPMEM_MUST_FREE);
+  if (!response) {
+    buffer_free(&body);
     return MHD_NO;
+  }
   MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
   MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+  MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+  MHD_add_response_header(response, "Content-Security-Policy", "default-src 'self'; img-src data:");
+  MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
   enum MHD_Result result = MHD_queue_response(connection, status, response);
   MHD_destroy_response(response);
   return result;

@@ -5,20 +5,16 @@
 #include <errno.h>
 
 enum {
-  REQUESTS_PER_TURN = 16,
+  SMALL_FRAME_BYTES = 1024,
   UNREAD_REQUESTS = 8,          // that ZeroMQ holds for each peer before the peer is slowed
   COPY_ON_LOOP_BYTES = 1 << 20, // a thread would cost more than it saves on less
-  ROUTING_ID = 0,
-  HEADER = 1,
-  FIRST_INPUT = 2,
 };
 
 bool intake_start(Daemon *daemon, Error *error) {
-  BoundSocket *socket = &daemon->intake.socket;
+  BoundSocket *socket = &daemon->intake.inlet.socket;
   if (!bound_socket_open(socket, daemon, ZMQ_ROUTER, error))
     return false;
-  const int64_t most_frame = MOST_FRAME_BYTES;
-  zmq_setsockopt(socket->zmq, ZMQ_MAXMSGSIZE, &most_frame, sizeof most_frame);
+  bound_socket_limit(socket, MOST_FRAME_BYTES);
   socket_set(socket->zmq, ZMQ_ROUTER_MANDATORY, 1);
   socket_set(socket->zmq, ZMQ_ROUTER_HANDOVER, 1);
   socket_set(socket->zmq, ZMQ_RCVHWM, UNREAD_REQUESTS);
@@ -27,19 +23,45 @@ bool intake_start(Daemon *daemon, Error *error) {
          bound_socket_bind(socket, daemon->options->listen, error);
 }
 
-void intake_stop(Daemon *daemon) {
-  message_free(&daemon->intake.message);
-  bound_socket_close(&daemon->intake.socket);
+void inlet_close(Inlet *inlet) {
+  message_free(&inlet->message);
+  bound_socket_close(&inlet->socket);
 }
 
-static void send_frame(void *socket, Batch *batch, void *bytes, size_t size, bool more) {
+static void send_frame(void *socket, Batch *lender, void *bytes, size_t size, bool more) {
   zmq_msg_t frame;
-  zmq_msg_init_data(&frame, bytes, size, ledger_release_frame, batch);
-  if (TEMP_FAILURE_RETRY(zmq_msg_send(&frame, socket, more ? ZMQ_SNDMORE : 0)) < 0)
+  zmq_msg_init_data(&frame, bytes, size, lender ? ledger_release_frame : NULL, lender);
+  if (TEMP_FAILURE_RETRY(zmq_msg_send(&frame, socket, ZMQ_DONTWAIT | (more ? ZMQ_SNDMORE : 0))) < 0)
     zmq_msg_close(&frame);
 }
 
+void intake_send_outcome(Daemon *daemon, void *socket, const Ticket *ticket, bool lent, bool more) {
+  send_frame(socket, lent ? ticket->batch : NULL, daemon->shared.base + ticket->task.output_at,
+             ticket->output_size, more);
+  daemon->stats.bytes_out += ticket->output_size;
+}
+
+// A frame that is lent costs an allocation and a lock. ZeroMQ writes a message's frames in order, so a small
+// one has been copied by the time that the last is released.
+static bool is_lent(const Batch *batch, uint32_t index) {
+  return index + 1 == batch->count || batch->tickets[index].output_size > SMALL_FRAME_BYTES;
+}
+
+static void send_frames(Daemon *daemon, void *socket, Batch *batch, size_t reply_size) {
+  uint32_t lent = 1;
+  for (uint32_t i = 0; i < batch->count; i++)
+    lent += is_lent(batch, i);
+  ledger_lend_frames(&daemon->ledger, batch, lent);
+  send_frame(socket, batch, batch->reply, reply_size, batch->count > 0);
+  for (uint32_t i = 0; i < batch->count; i++)
+    intake_send_outcome(daemon, socket, &batch->tickets[i], is_lent(batch, i), i + 1 < batch->count);
+}
+
 static void send_reply(Daemon *daemon, Batch *batch, Pixseed__Refusal refusal, const char *detail) {
+  if (batch->pulled) {
+    pipeline_send(&daemon->pipeline, batch);
+    return;
+  }
   Pixseed__Limits limits = PIXSEED__LIMITS__INIT;
   limits.window = ledger_window(daemon, batch->growth);
   limits.input_cost = INPUT_COST;
@@ -55,20 +77,13 @@ static void send_reply(Daemon *daemon, Batch *batch, Pixseed__Refusal refusal, c
   reply.refusal = refusal;
   reply.detail = short_detail;
   reply.limits = &limits;
-  void *socket = daemon->intake.socket.zmq;
+  void *socket = daemon->intake.inlet.socket.zmq;
   if (TEMP_FAILURE_RETRY(
           zmq_send(socket, batch->producer->id, batch->producer->id_size, ZMQ_SNDMORE | ZMQ_DONTWAIT)) < 0) {
     daemon->stats.undelivered += batch->count; // the producer has gone; it still has the batch
     ledger_close_batch(&daemon->ledger, batch);
   } else {
-    ledger_lend_frames(&daemon->ledger, batch);
-    send_frame(socket, batch, batch->reply, pixseed__reply__pack(&reply, batch->reply), batch->count > 0);
-    for (uint32_t i = 0; i < batch->count; i++) {
-      const Ticket *ticket = &batch->tickets[i];
-      send_frame(socket, batch, daemon->shared.base + ticket->task.output_at, ticket->output_size,
-                 i + 1 < batch->count);
-      daemon->stats.bytes_out += ticket->output_size;
-    }
+    send_frames(daemon, socket, batch, pixseed__reply__pack(&reply, batch->reply));
   }
 }
 
@@ -82,6 +97,8 @@ static void answer_at_once(Daemon *daemon, const Offer *offer, Pixseed__Refusal 
   daemon->stats.requests[refusal]++;
   if (refusal != PIXSEED__REFUSAL__ACCEPTED)
     log_limited(&intake->refusal_lines, LOG_WARNING, "refused a batch", LOG_TEXT("why", detail));
+  else if (offer->pulled) // nobody is there to read the limits
+    return;
   Batch *batch = ledger_open_reply(daemon, offer);
   if (batch)
     send_reply(daemon, batch, refusal, detail);
@@ -130,14 +147,16 @@ static void accept_batch(Daemon *daemon, Batch *batch, zmq_msg_t *inputs) {
 }
 
 // False if the request has to wait for memory.
-static bool take_request(Daemon *daemon) {
+static bool take_request(Daemon *daemon, Message *message, zmq_msg_t *no_peer) {
   Intake *intake = &daemon->intake;
-  zmq_msg_t *frames = intake->message.frames, *inputs = frames + FIRST_INPUT;
-  size_t count = intake->message.count + intake->message.dropped - FIRST_INPUT;
-  Error detail = {""};
-  Pixseed__Refusal refusal = request_read(&intake->reader, zmq_msg_data(&frames[HEADER]),
-                                          zmq_msg_size(&frames[HEADER]), count, &detail);
-  Offer offer = {&frames[ROUTING_ID], intake->reader.request, inputs, .count = count};
+  zmq_msg_t *header = message->frames + !no_peer, *inputs = header + 1;
+  size_t count = message->count + message->dropped - (size_t)(inputs - message->frames);
+  Error detail;
+  *detail.text = 0;
+  Pixseed__Refusal refusal =
+      request_read(&intake->reader, zmq_msg_data(header), zmq_msg_size(header), count, &detail);
+  Offer offer = {no_peer ? no_peer : message->frames, intake->reader.request, inputs, count,
+                 .pulled = no_peer};
   if (refusal == PIXSEED__REFUSAL__ACCEPTED)
     refusal = ledger_judge(daemon, &offer, &detail);
   if (refusal != PIXSEED__REFUSAL__ACCEPTED || count == 0) {
@@ -150,19 +169,17 @@ static bool take_request(Daemon *daemon) {
   return batch;
 }
 
+bool intake_take(Daemon *daemon, Inlet *inlet, zmq_msg_t *no_peer) {
+  if (!inlet->held && !message_receive(&inlet->message, inlet->socket.zmq, 2 + MOST_BATCH_INPUTS))
+    return false;
+  if ((inlet->held = !take_request(daemon, &inlet->message, no_peer)))
+    bound_socket_events(&inlet->socket);
+  return !inlet->held;
+}
+
 bool intake_pump(Daemon *daemon) {
-  Intake *intake = &daemon->intake;
-  for (int taken = 0; taken < REQUESTS_PER_TURN; taken++) {
-    if (!intake->held &&
-        !message_receive(&intake->message, intake->socket.zmq, FIRST_INPUT + MOST_BATCH_INPUTS))
+  for (int taken = 0; taken < REQUESTS_PER_TURN; taken++)
+    if (!intake_take(daemon, &daemon->intake.inlet, NULL))
       return false;
-    intake->held = !take_request(daemon);
-    if (intake->held) {
-      int events; // asking lets the socket clear its signal, and let go of the peers that have left
-      size_t size = sizeof events;
-      zmq_getsockopt(intake->socket.zmq, ZMQ_EVENTS, &events, &size);
-      return false;
-    }
-  }
   return true;
 }

@@ -47,6 +47,18 @@ static Producer *find_producer(const Ledger *ledger, zmq_msg_t *routing_id) {
   return producer;
 }
 
+bool ledger_has_credit(const Daemon *daemon, zmq_msg_t *peer, uint32_t growth) {
+  const Producer *producer = find_producer(&daemon->ledger, peer);
+  return !producer || producer->charge < ledger_window(daemon, growth);
+}
+
+uint64_t ledger_oldest_ns(const Ledger *ledger) {
+  const Batch *batch = ledger->batches;
+  while (batch->unfinished == 0)
+    batch = batch->next;
+  return batch->arrival_ns;
+}
+
 // An event's tracks and vertices take a third of its size, and its hits nearly three times. A time frame
 // spends far fewer bytes on a hit, and has many events. No batch gets more than a quarter of all the room.
 static uint32_t likely_outcome_size(const Ledger *ledger, const Offer *offer, size_t index) {
@@ -62,7 +74,7 @@ static uint32_t likely_outcome_size(const Ledger *ledger, const Offer *offer, si
 }
 
 Pixseed__Refusal ledger_judge(const Daemon *daemon, Offer *offer, Error *detail) {
-  if (daemon->state == DAEMON_DRAINING) {
+  if (daemon->state == DAEMON_DRAINING && !offer->pulled) {
     error_set(detail, "the node is stopping");
     return PIXSEED__REFUSAL__DRAINING;
   }
@@ -80,7 +92,7 @@ Pixseed__Refusal ledger_judge(const Daemon *daemon, Offer *offer, Error *detail)
   // A producer that honours its credit seldom reaches this, although its charge falls a moment after it has a
   // reply, and its window may have shrunk since.
   const Producer *producer = find_producer(&daemon->ledger, offer->peer);
-  if (producer && offer->count > 0 &&
+  if (producer && offer->count > 0 && !offer->pulled &&
       producer->charge + offer->cost > 2 * window_within(daemon, offer->growth, UINT64_MAX)) {
     error_set(detail, "%lu bytes are unanswered or unread; the window is %lu", producer->charge,
               ledger_window(daemon, offer->growth));
@@ -104,6 +116,7 @@ static Batch *open_batch(Daemon *daemon, const Offer *offer, uint64_t cost, size
   batch->daemon = daemon;
   batch->producer = producer;
   batch->label = offer->request ? offer->request->batch : 0;
+  batch->pulled = offer->pulled;
   batch->cost = cost;
   batch->growth = offer->growth;
   batch->arrival_ns = clock_ns();
@@ -176,6 +189,8 @@ static void end_ticket(Daemon *daemon, Ticket *ticket, const TaskReport *report,
   Batch *batch = ticket->batch;
   ticket->output_size = report->output_size;
   stats_count_outcome(&daemon->stats, ticket, report, on_gpu);
+  if (ticket == daemon->view.sampled)
+    view_collect(&daemon->view, shared_sample(&daemon->shared));
   publisher_send(&daemon->publisher, daemon->shared.base + ticket->task.output_at, ticket->output_size);
   if (report->by_status[STATUS_ERROR - STATUS_OK]) {
     log_limited(&daemon->ledger.error_lines, LOG_WARNING, "event failed", LOG_EVENT(*id, failure->frame),
@@ -207,6 +222,7 @@ void ledger_finish(Daemon *daemon, Ticket *ticket, const TaskReport *report, boo
              region_take(outputs, report->output_size, &ticket->extra_output)) {
     ticket->task.output_at = ticket->extra_output.at;
     ticket->task.output_room = (uint32_t)ticket->extra_output.size;
+    ticket->task.resized = true;
     daemon->stats.resized++;
     queue_add(&daemon->queue, ticket);
   } else {
@@ -214,9 +230,9 @@ void ledger_finish(Daemon *daemon, Ticket *ticket, const TaskReport *report, boo
   }
 }
 
-void ledger_lend_frames(Ledger *ledger, Batch *batch) {
+void ledger_lend_frames(Ledger *ledger, Batch *batch, uint32_t count) {
   pthread_mutex_lock(&ledger->released_lock);
-  batch->frames_held = 1 + batch->count;
+  batch->frames_held = count;
   pthread_mutex_unlock(&ledger->released_lock);
 }
 
@@ -259,7 +275,8 @@ bool ledger_log_abandoned(const Ledger *ledger) {
       log_line(LOG_WARNING, "abandoned a batch", LOG_NUMBER("batch", batch->label),
                LOG_NUMBER("inputs", batch->count), LOG_EVENT(batch->tickets[0].task.id, 0),
                LOG_NUMBER("last_event", batch->tickets[batch->count - 1].task.id.event),
-               LOG_TEXT("why", batch->unfinished ? "not reconstructed" : "its results were not read"));
+               LOG_TEXT("why", batch->unfinished ? "not reconstructed" : "its results were not read"),
+               LOG_TEXT("held_by", batch->pulled ? "nobody" : "its producer"));
     events += batch->count;
   }
   if (batches)

@@ -25,6 +25,7 @@ typedef struct {
   const Pixseed__Request *request;
   zmq_msg_t *inputs;
   size_t count;
+  bool pulled;
   uint64_t cost, output_size; // ledger_judge works these three out
   uint32_t growth;
 } Offer;
@@ -36,6 +37,12 @@ void ledger_free(struct Daemon *daemon);
 
 // The credit that a producer has now, for batches whose outcomes take `growth` times their cost.
 uint64_t ledger_window(const struct Daemon *daemon, uint32_t growth);
+
+// Whether a producer has some of it left.
+bool ledger_has_credit(const struct Daemon *daemon, zmq_msg_t *peer, uint32_t growth);
+
+// When the oldest unfinished ticket arrived. There must be one.
+uint64_t ledger_oldest_ns(const Ledger *ledger);
 
 // Whether a well-formed batch can be taken from this producer at all. If not, the error has the detail.
 Pixseed__Refusal ledger_judge(const struct Daemon *daemon, Offer *offer, Error *detail);
@@ -52,9 +59,9 @@ void ledger_finish(struct Daemon *daemon, Ticket *ticket, const TaskReport *repo
 // Ends a ticket with an error of the daemon's own.
 void ledger_fail(struct Daemon *daemon, Ticket *ticket, Reason reason, uint64_t value, uint64_t limit);
 
-// A batch whose reply is sent lives until ZeroMQ has released each frame, which it does on any thread. One
-// whose reply cannot be sent is closed at once.
-void ledger_lend_frames(Ledger *ledger, Batch *batch);
+// A batch whose reply is sent lives until ZeroMQ has released each frame that was lent, which it does on any
+// thread. One whose reply cannot be sent is closed at once.
+void ledger_lend_frames(Ledger *ledger, Batch *batch, uint32_t count);
 void ledger_release_frame(void *bytes, void *released);
 void ledger_close_batch(Ledger *ledger, Batch *batch);
 

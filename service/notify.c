@@ -1,15 +1,13 @@
 #include "service/notify.h"
 
 #include "service/daemon.h"
-#include "service/metrics.h"
+#include "service/health.h"
 
 #include <systemd/sd-daemon.h>
 
 static void feed_watchdog(uv_timer_t *timer) {
-  Buffer why = {0};
-  if (metrics_health(timer->loop->data, &why))
+  if (health_is_good(timer->loop->data, NULL))
     sd_notify(0, "WATCHDOG=1");
-  buffer_free(&why);
 }
 
 void notify_start(Daemon *daemon) {

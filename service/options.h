@@ -16,6 +16,8 @@ typedef struct {
 typedef struct {
   const char *detector, *conditions;
   const char *listen, *publish, *http;
+  const char *pull, *push;
+  Strings pull_from, push_to;
   const char *cpus;
   unsigned io_threads;
   unsigned window_mb, queue_mb, reply_mb, conditions_mb;

@@ -15,7 +15,7 @@ enum {
   RETIRING_SECONDS = 600,
 };
 
-static void take_report(Channel *channel, const JobReport *report) {
+static void take_report(Channel *channel, const JobReport *report, size_t size) {
   Worker *worker = channel->worker;
   Ticket *job = channel->jobs[0], *ticket, *next;
   channel->jobs[0] = channel->jobs[1];
@@ -25,10 +25,7 @@ static void take_report(Channel *channel, const JobReport *report) {
   worker->jobs--;
   worker->failures = 0;
   worker->alone = false;
-  for (size_t stage = 0; stage < STAGE_COUNT; stage++)
-    worker->daemon->stats.stage_ns[stage] += report->stage_ns[stage];
-  worker->daemon->stats.rechecked += report->rechecked;
-  worker->daemon->stats.mismatches += report->mismatches;
+  stats_count_job(&worker->daemon->stats, report, size, channel->since_ns);
   const TaskReport *task = report->tasks;
   DL_FOREACH_SAFE (job, ticket, next)
     ledger_finish(worker->daemon, ticket, task++, worker->device >= 0);
@@ -42,7 +39,7 @@ static bool report_is_sound(const Channel *channel, const JobReport *report, siz
     if (status_sum(task->by_status) == 0 || task->failure.reason >= REASON_COUNT)
       return false;
   }
-  return tasks > 0 && size == job_report_size(tasks);
+  return tasks > 0 && size == job_report_size(tasks, report->fed_count);
 }
 
 static void take_hello(Channel *channel, const Hello *hello) {
@@ -68,7 +65,7 @@ static bool read_channel(Channel *channel) {
   if (size > 0 && !channel->best_batch) {
     take_hello(channel, &hello);
   } else if (size > 0 && report_is_sound(channel, report, (size_t)size)) {
-    take_report(channel, report);
+    take_report(channel, report, (size_t)size);
   } else {
     uv_poll_stop(&channel->watch); // the process's end is on its way
     if (size > 0 && channel->worker->state == WORKER_RUNNING)
@@ -87,10 +84,15 @@ static void on_readable(uv_poll_t *watch, int status, int events) {
 void pool_send(Channel *channel, Ticket *job) {
   Job packet;
   size_t count = 0;
-  for (const Ticket *ticket = job; ticket; ticket = ticket->next)
+  Daemon *daemon = channel->worker->daemon;
+  uint64_t now = clock_ns();
+  view_offer(&daemon->view, job, now);
+  for (const Ticket *ticket = job; ticket; ticket = ticket->next) {
     packet.tasks[count++] = ticket->task;
+    histogram_add(&daemon->stats.queue_wait, now - ticket->batch->arrival_ns, 1);
+  }
   if (channel->job_count == 0)
-    channel->since_ns = clock_ns();
+    channel->since_ns = now;
   channel->jobs[channel->job_count++] = job;
   channel->worker->jobs++;
   // If this fails the worker is dying, or will seem stalled; either way its tickets come back.
@@ -118,6 +120,7 @@ static void recover_tickets(Worker *worker, Reason blame, uint64_t value, uint64
     for (unsigned j = 0; j < channel->job_count; j++) {
       Ticket *job = channel->jobs[j];
       if (worker->alone && blame != REASON_NONE) {
+        daemon->stats.progress_ns = clock_ns();
         ledger_fail(daemon, job, blame, value, limit);
         continue;
       }

@@ -16,8 +16,7 @@ bool publisher_start(Daemon *daemon, Error *error) {
     return fail(error, "the system has no random numbers");
   if (!bound_socket_open(&publisher->socket, daemon, ZMQ_XPUB, error))
     return false;
-  const int64_t most_frame = MOST_SUBSCRIPTION_BYTES;
-  zmq_setsockopt(publisher->socket.zmq, ZMQ_MAXMSGSIZE, &most_frame, sizeof most_frame);
+  bound_socket_limit(&publisher->socket, MOST_SUBSCRIPTION_BYTES);
   socket_set(publisher->socket.zmq, ZMQ_SNDHWM, UNSENT_OUTCOMES);
   return access_guard(&daemon->access, publisher->socket.zmq, daemon->options->publish, error) &&
          bound_socket_bind(&publisher->socket, daemon->options->publish, error);
@@ -35,17 +34,21 @@ bool publisher_pump(Publisher *publisher) {
   return true;
 }
 
+bool publication_begin(void *socket, uint64_t node, uint64_t sequence, uint64_t batch) {
+  Pixseed__Publication publication = PIXSEED__PUBLICATION__INIT;
+  publication.version = WIRE_VERSION;
+  publication.node = node;
+  publication.sequence = sequence;
+  publication.batch = batch;
+  uint8_t header[32];
+  size_t size = pixseed__publication__pack(&publication, header);
+  return TEMP_FAILURE_RETRY(zmq_send(socket, header, size, ZMQ_SNDMORE | ZMQ_DONTWAIT)) >= 0;
+}
+
 // The outcome is copied, so that a stalled subscriber holds none of the memory that producers need.
 void publisher_send(Publisher *publisher, const uint8_t *outcome, size_t size) {
   publisher->sequence++;
-  if (publisher->subscriptions == 0)
-    return;
-  Pixseed__Publication publication = PIXSEED__PUBLICATION__INIT;
-  publication.version = WIRE_VERSION;
-  publication.node = publisher->node;
-  publication.sequence = publisher->sequence;
-  uint8_t header[32];
-  if (zmq_send(publisher->socket.zmq, header, pixseed__publication__pack(&publication, header),
-               ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0)
+  if (publisher->subscriptions > 0 &&
+      publication_begin(publisher->socket.zmq, publisher->node, publisher->sequence, 0))
     TEMP_FAILURE_RETRY(zmq_send(publisher->socket.zmq, outcome, size, ZMQ_DONTWAIT));
 }

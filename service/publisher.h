@@ -16,4 +16,7 @@ bool publisher_start(struct Daemon *daemon, Error *error);
 bool publisher_pump(Publisher *publisher);
 void publisher_send(Publisher *publisher, const uint8_t *outcome, size_t size);
 
+// Sends the first frame of a numbered message. False if the socket has no room.
+bool publication_begin(void *socket, uint64_t node, uint64_t sequence, uint64_t batch);
+
 #endif

@@ -25,7 +25,8 @@ bool shared_create(Shared *shared, const ServeOptions *options, const EngineOpti
   header.banks[0] = span_after(header.detector, bank_bytes);
   header.banks[1] = span_after(header.banks[0], bank_bytes);
   header.inputs = span_after(header.banks[1], (uint64_t)options->queue_mb << 20);
-  header.outputs = span_after(header.inputs, (uint64_t)options->reply_mb << 20);
+  header.sample = span_after(header.inputs, sizeof(Sample));
+  header.outputs = span_after(header.sample, (uint64_t)options->reply_mb << 20);
   *shared = (Shared){.fd = memfd_create("pixseed", MFD_CLOEXEC), .header = header};
   if (shared->fd < 0 || ftruncate(shared->fd, (off_t)(header.outputs.at + header.outputs.size)) != 0 ||
       !map(shared))

@@ -5,11 +5,12 @@
 
 #include "service/options.h"
 #include "service/region.h"
+#include "service/sample.h"
 
 typedef struct {
   EngineOptions engine;
   Span detector; // that back ends are opened with; it outlasts every reload
-  Span banks[2], inputs, outputs;
+  Span banks[2], inputs, sample, outputs;
 } SharedHeader;
 
 typedef struct {
@@ -25,5 +26,9 @@ bool shared_create(Shared *shared, const ServeOptions *options, const EngineOpti
 // For a worker, which cannot write the header or the conditions.
 bool shared_attach(Shared *shared, int fd, Error *error);
 void shared_close(Shared *shared);
+
+static inline Sample *shared_sample(const Shared *shared) {
+  return (Sample *)(shared->base + shared->header.sample.at);
+}
 
 #endif

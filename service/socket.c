@@ -49,6 +49,17 @@ bool bound_socket_bind(BoundSocket *socket, const char *endpoint, Error *error) 
   return true;
 }
 
+void bound_socket_limit(BoundSocket *socket, int64_t most_frame_bytes) {
+  zmq_setsockopt(socket->zmq, ZMQ_MAXMSGSIZE, &most_frame_bytes, sizeof most_frame_bytes);
+}
+
+int bound_socket_events(BoundSocket *socket) {
+  int events = 0;
+  size_t size = sizeof events;
+  TEMP_FAILURE_RETRY(zmq_getsockopt(socket->zmq, ZMQ_EVENTS, &events, &size));
+  return events;
+}
+
 void bound_socket_close(BoundSocket *socket) {
   if (socket->zmq) {
     uv_close((uv_handle_t *)&socket->watch, NULL);

@@ -21,4 +21,11 @@ bool bound_socket_open(BoundSocket *socket, struct Daemon *daemon, int type, Err
 bool bound_socket_bind(BoundSocket *socket, const char *endpoint, Error *error);
 void bound_socket_close(BoundSocket *socket);
 
+// A peer that sends a larger frame is cut off.
+void bound_socket_limit(BoundSocket *socket, int64_t most_frame_bytes);
+
+// Its ZMQ_EVENTS. Asking also lets a socket that is not being read clear its signal, and let go of the peers
+// that have left.
+int bound_socket_events(BoundSocket *socket);
+
 #endif

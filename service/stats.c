@@ -15,10 +15,11 @@ static void forget_lumisection(Stats *stats, Lumisection *totals) {
 // Those with unfinished events stay, so the table is bounded by the queue.
 static Lumisection *lumisection_of(Stats *stats, EventId id) {
   uint64_t key = moment_of(id.run, id.lumisection);
-  Lumisection *totals;
-  HASH_FIND(hh, stats->lumisections, &key, sizeof key, totals);
+  Lumisection *totals = stats->latest;
+  if (!totals || totals->key != key)
+    HASH_FIND(hh, stats->lumisections, &key, sizeof key, totals);
   if (totals)
-    return totals;
+    return stats->latest = totals;
   // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see that deleting the head moves the head
   while (HASH_COUNT(stats->lumisections) >= KEPT_LUMISECTIONS) {
     Lumisection *oldest = stats->lumisections;
@@ -33,13 +34,27 @@ static Lumisection *lumisection_of(Stats *stats, EventId id) {
   totals = allocate(1, sizeof *totals);
   totals->key = key;
   HASH_ADD(hh, stats->lumisections, key, sizeof key, totals);
-  return totals;
+  return stats->latest = totals;
 }
 
 void stats_count_received(Stats *stats, const Task *task) {
   stats->received++;
   stats->bytes_in += task->input_size;
   lumisection_of(stats, task->id)->received++;
+}
+
+void stats_count_job(Stats *stats, const JobReport *report, size_t size, uint64_t now_ns) {
+  stats->progress_ns = now_ns;
+  for (size_t stage = 0; stage < STAGE_COUNT; stage++)
+    stats->stage_ns[stage] += report->stage_ns[stage];
+  for (size_t reason = 0; reason < REASON_COUNT; reason++)
+    stats->notes[reason] += report->notes[reason];
+  stats->rechecked += report->rechecked;
+  stats->mismatches += report->mismatches;
+  high_water_merge(&stats->high_water, &report->high_water);
+  const FedCount *feds = (const FedCount *)((const char *)report + size) - report->fed_count;
+  for (size_t i = 0; i < report->fed_count; i++)
+    tally_fed(&stats->feds, feds[i]);
 }
 
 // A time frame was received as one event; its other events are known only now.
@@ -58,13 +73,12 @@ void stats_count_outcome(Stats *stats, const Ticket *ticket, const TaskReport *r
   stats->hits += report->hits;
   stats->tracks += report->tracks;
   stats->vertices += report->vertices;
-  stats->progress_ns = clock_ns();
-  uint64_t latency = stats->progress_ns - ticket->batch->arrival_ns;
-  size_t bucket = 0;
-  while (bucket + 1 < LATENCY_BUCKETS && latency > latency_bound_ns(bucket))
-    bucket++;
-  stats->latencies[bucket] += events;
-  stats->latency_ns += events * latency;
+  uint64_t arrival_ns = ticket->batch->arrival_ns,
+           end_ns = stats->progress_ns > arrival_ns ? stats->progress_ns : arrival_ns;
+  histogram_add(&stats->latency, end_ns - arrival_ns, events);
+  if (report->failure.reason != REASON_NONE)
+    stats->failures[stats->failed_inputs++ % KEPT_FAILURES] =
+        (RecentFailure){end_ns, ticket->task.id, report->failure};
 }
 
 void stats_free(Stats *stats) {

@@ -12,7 +12,8 @@ typedef struct {
   EventId id;
   uint64_t input_at, input_size, output_at, detector_at;
   uint32_t output_room;
-  uint8_t products, format;
+  uint8_t products, format, sampling;
+  bool resized; // it has run before, and its notes are counted
 } Task;
 
 typedef struct {

@@ -33,6 +33,7 @@ typedef struct {
   bool on_gpu;
   Job job;
   JobReport report;
+  FedTable feds;
 } Thread;
 
 // The daemon replaces the process and runs its events again, so nothing needs to be put in order.
@@ -41,15 +42,23 @@ _Noreturn static void give_up(const Error *error) {
   _exit(EX_UNAVAILABLE);
 }
 
+static const Detector *task_detector(const Thread *thread, const Task *task) {
+  return (const Detector *)(thread->shared->base + task->detector_at);
+}
+
 static Input task_input(const Thread *thread, const Task *task) {
-  return (Input){thread->shared->base + task->input_at, task->input_size, task->products, task->format,
-                 (const Detector *)(thread->shared->base + task->detector_at)};
+  return (Input){thread->shared->base + task->input_at, task->input_size,
+                 task->sampling ? PRODUCT_ALL : task->products, task->format, task_detector(thread, task)};
 }
 
 static void deliver(void *context, size_t index, const Result *result) {
   Thread *thread = context;
   const Task *task = &thread->job.tasks[index];
   task_record(task, result, thread->shared->base + task->output_at, &thread->report.tasks[index]);
+  if (result->summary.notes > 0 && !task->resized)
+    tally_notes(&thread->feds, thread->report.notes, result);
+  if (task->sampling && !task->resized)
+    sample_add(shared_sample(thread->shared), task->sampling, task_detector(thread, task), task->id, result);
 }
 
 static void deliver_expected(void *context, size_t index, const Result *result) {
@@ -89,11 +98,18 @@ static void run_job(Thread *thread, size_t count) {
   Error error;
   for (size_t i = 0; i < count; i++)
     inputs[i] = task_input(thread, &thread->job.tasks[i]);
-  memset(&thread->report, 0, job_report_size(count));
+  memset(&thread->report, 0, job_report_size(count, 0));
+  thread->feds.count = 0;
   memset(backend->stage_ns, 0, sizeof backend->stage_ns);
   if (!frames_run(backend, inputs, count, deliver, thread, &error))
     give_up(&error);
   memcpy(thread->report.stage_ns, backend->stage_ns, sizeof backend->stage_ns);
+  HighWater *marks = thread->on_gpu ? gpu_high_water(backend) : cpu_high_water(backend);
+  thread->report.high_water = *marks;
+  *marks = (HighWater){0};
+  thread->report.fed_count = thread->feds.count;
+  memcpy((char *)&thread->report + job_report_size(count, 0), thread->feds.rows,
+         thread->feds.count * sizeof(FedCount));
   for (size_t i = 0; thread->checker && i < count; i++)
     recheck(thread, &thread->job.tasks[i], &thread->report.tasks[i]);
 }
@@ -111,7 +127,8 @@ static void *serve_channel(void *context) {
     atomic_fetch_add(thread->steps, 1);
     run_job(thread, count);
     atomic_fetch_add(thread->steps, 1);
-    if (TEMP_FAILURE_RETRY(send(thread->fd, &thread->report, job_report_size(count), MSG_NOSIGNAL)) < 0)
+    if (TEMP_FAILURE_RETRY(
+            send(thread->fd, &thread->report, job_report_size(count, thread->feds.count), MSG_NOSIGNAL)) < 0)
       break;
   }
   _exit(EX_OK); // the daemon has gone

@@ -3,6 +3,8 @@
 #ifndef SERVICE_WORKER_H
 #define SERVICE_WORKER_H
 
+#include "base/high_water.h"
+#include "service/tally.h"
 #include "service/task.h"
 
 // The daemon starts its own program as: pixseed worker DEVICE CHANNELS, where device -1 is the CPU.
@@ -19,14 +21,17 @@ typedef struct {
   Task tasks[MOST_JOB_TASKS];
 } Job;
 
+// In the packet, fed_count FedCounts follow the last task.
 typedef struct {
-  uint64_t stage_ns[STAGE_COUNT];
-  uint32_t rechecked, mismatches;
+  uint64_t stage_ns[STAGE_COUNT], notes[REASON_COUNT];
+  HighWater high_water;
+  uint32_t rechecked, mismatches, fed_count;
   TaskReport tasks[MOST_JOB_TASKS];
+  FedCount room_for_feds[MOST_FEDS];
 } JobReport;
 
-static inline size_t job_report_size(size_t tasks) {
-  return offsetof(JobReport, tasks) + tasks * sizeof(TaskReport);
+static inline size_t job_report_size(size_t tasks, size_t feds) {
+  return offsetof(JobReport, tasks) + tasks * sizeof(TaskReport) + feds * sizeof(FedCount);
 }
 
 int worker_main(int argc, char **argv);
