@@ -3,6 +3,7 @@
 #include "base/settings_file.h"
 
 #include <getopt.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,8 +76,8 @@ static const Flag flags[] = {
 
   {"batch", "N", FLAGS_FEED, WHOLE, AT(batch), NULL, "events to a batch (default: what suits the back end)", .least = 1, 1e6},
   {"repeat", "N", FLAGS_FEED, WHOLE, AT(repeat), "1", "go through the input N times", .least = 1, UINT32_MAX},
-  {"run", "N", FLAGS_FEED | FLAGS_VERIFY | FLAGS_SIM, WHOLE, AT(run), "0", "the events' run number", .least = 0, UINT32_MAX},
-  {"lumisection", "N", FLAGS_FEED | FLAGS_VERIFY | FLAGS_SIM, WHOLE, AT(lumisection), "0", "and their lumisection", .least = 0, UINT32_MAX},
+  {"run", "N", FLAGS_FEED | FLAGS_VERIFY, WHOLE, AT(run), "0", "the events' run number", .least = 0, UINT32_MAX},
+  {"lumisection", "N", FLAGS_FEED | FLAGS_VERIFY, WHOLE, AT(lumisection), "0", "and their lumisection", .least = 0, UINT32_MAX},
   {"csv", "DIR", FLAGS_TABLES, TEXT, AT(csv), NULL, "write the tables of events, hits, tracks, vertices and notes", ANY},
   {"show", "N", FLAGS_TABLES, WHOLE, AT(show), "0", "print the hardest tracks and vertices of the first N events", .least = 0, UINT32_MAX},
   {"json", NULL, FLAGS_TABLES | FLAGS_VALIDATE | FLAGS_STATS, SWITCH, AT(json), NULL, "print the totals as one JSON object", ANY},
@@ -181,7 +182,7 @@ static void print_help(const Command *command) {
 bool options_parse(Options *options, const Command *command, int argc, char **argv, Error *error) {
   struct option known[COUNT_OF(flags) + 2] = {{"help", no_argument, NULL, 'h'}}, *next = known + 1;
   bool given[COUNT_OF(flags)] = {0};
-  options->pileup = 50;
+  options->pileup = UINT_MAX;
   for (size_t i = 0; i < COUNT_OF(flags); i++) {
     if (flags[i].initial && !set_flag(options, &flags[i], flags[i].initial, error))
       return false;

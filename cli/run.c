@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/feed.h"
 #include "cli/report.h"
-#include "detector/detector.h"
+#include "detector/catalog.h"
 #include "service/frames.h"
 
 #include <pthread.h>
@@ -130,7 +130,8 @@ static bool open_backends(Run *run, EngineOptions engine, Error *error) {
 }
 
 static int run_all(Run *run) {
-  if (!(run->detector = detector_load(run->options->detector, run->options->conditions, NULL, &run->error)))
+  if (!(run->detector = catalog_load_one(run->options->detector, run->options->conditions, run->options->run,
+                                         run->options->lumisection, &run->error)))
     return EX_CONFIG;
   if (!feed_load(&run->feed, run->options, report_products(run->options), &run->error))
     return EX_DATAERR;

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/digits.h"
 #include "cli/feed.h"
-#include "detector/detector.h"
+#include "detector/catalog.h"
 #include "service/frames.h"
 
 #include <stdio.h>
@@ -151,7 +151,8 @@ static int verify(Verifier *verifier, Options *options, const Detector *detector
 
 int command_verify(Options *options) {
   Error error;
-  Detector *detector = detector_load(options->detector, options->conditions, NULL, &error);
+  Detector *detector =
+      catalog_load_one(options->detector, options->conditions, options->run, options->lumisection, &error);
   if (!detector)
     return exit_with(EX_CONFIG, &error);
   Feed feed;

@@ -63,7 +63,9 @@ class Validity(Case):
             [self.event] * len(moments), **batch), events)
         self.assert_same_tables(
             self.tables("send", "--to", daemon.listen, "--run", 7, "--lumisection", 42, self.raw),
-            self.tables("run", "--conditions", self.conditions / "moved", "--run", 7, "--lumisection", 42, self.raw))
+            self.tables("run", "--conditions", self.conditions, "--run", 7, "--lumisection", 42, self.raw))
+        self.assertIn("no conditions for --run 8 --lumisection 0", run(
+            "verify", "--conditions", self.conditions, "--against", "baseline", "--run", 8, self.raw, status=78))
 
     def test_replay_gives_the_same_bytes_after_the_conditions_have_changed(self) -> None:
         daemon = self.serve("--conditions", self.table("1,,1,5,ideal,", "1,6,1,9,moved,other.ini"))
