@@ -106,6 +106,14 @@ class Python(Case):
         self.assertEqual((events[-1].reason, events[-1].run), ("bad_framing", 7))
         self.assertTrue(events[0].tracks.pt.flags.aligned)
 
+    def test_a_time_frame_gives_an_event_for_each_readout_frame(self) -> None:
+        raw = self.simulate(3, 1, "--detector", "its").with_name("its.raw")
+        daemon, expected = self.serve("--detector", "its"), self.tables("run", "--detector", "its", raw)
+        frame = pixseed.Input(raw.read_bytes(), 1, format=pixseed.Format.ITS_RAW, products=pixseed.Product.ALL)
+        events = self.events(self.connect(daemon.listen), [frame])
+        self.assertEqual([event.frame for event in events], [0, 1, 2])
+        self.assert_as_tables(events, expected)
+
     def test_formats_and_products_may_be_mixed(self) -> None:
         pixels = pixseed.pack_pixels(module=[3, 3, 900], row=[10, 11, 50], column=20, charge=20000)
         changing = np.frombuffer(pixels, pixseed.PIXEL).copy()
