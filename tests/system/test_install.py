@@ -110,14 +110,15 @@ class Installed(Case):
 
     def test_an_instance_gets_its_own_cpus_and_ports(self) -> None:
         launcher = Path(copy(self.usr / "bin/pixseed-instance", self.folder))
-        self.write("pixseed", b'#!/bin/sh\necho "$CUDA_VISIBLE_DEVICES $*"').chmod(0o755)
-        self.assertEqual(tool(launcher, "gpu3", "serve", "--streams", 2, env={"CPUS": "4-7", "ADDRESS": "192.0.2.1"}),
-                         "3 serve --backend cuda --cpus 4-7 --listen tcp://192.0.2.1:16030 --publish "
+        cpu = max(os.sched_getaffinity(0))
+        self.write("pixseed", b'#!/bin/sh\necho "$CUDA_VISIBLE_DEVICES $(env -i nproc) $*"').chmod(0o755)
+        self.assertEqual(tool(launcher, "gpu3", "serve", "--streams", 2, env={"CPUS": cpu, "ADDRESS": "192.0.2.1"}),
+                         f"3 1 serve --backend cuda --cpus {cpu} --listen tcp://192.0.2.1:16030 --publish "
                          "tcp://192.0.2.1:16031 --http 192.0.2.1:16032 --streams 2\n")
         self.assertIn("named like", tool(launcher, "first", "serve", status=64))
         self.assertIn("no numa99", tool(launcher, "numa99", "serve", status=69))
         tool(self.usr / "bin/pixseed-instance", "numa0", "check", "--config", self.root / "etc/pixseed/pixseed.ini",
-             env={"CPUS": min(os.sched_getaffinity(0))})
+             env={"CPUS": cpu})
 
     def test_the_daemonsets_arguments_and_probes_work(self) -> None:
         pod = yaml.safe_load((self.usr / "share/pixseed/daemonset.yaml").read_text())["spec"]["template"]["spec"]
