@@ -14,6 +14,7 @@ enum {
   UNREACHABLE_SECONDS = 10,
   PAUSE_NS = 50000000, // before a daemon that was lost, or short of memory, is tried again
   TICK_MS = 25,        // how often pauses and timeouts are looked at
+  MOST_AWAY_NS = 500000000,
   GREETING_LABEL = 0,
 };
 
@@ -28,7 +29,7 @@ typedef struct {
 typedef struct {
   pixseed_client client;
   uint64_t timeout_ns, last_label, connections;
-  uint64_t useful_ns; // when some node was last usable
+  uint64_t useful_ns, tended_ns; // when some node was last usable, and when they were last looked at
   Shipment *unsent, *answered;
   uint64_t wanted_bytes; // of the batch that was last turned down,
   size_t wanted_count;   // until there is credit for it
@@ -256,9 +257,13 @@ static int tend_node(Producer *producer, Node *node, bool has_reply, bool gone, 
 // Returns 1, or 0 after a signal, or a code.
 static int tend_nodes(Producer *producer, uint64_t deadline_ns, Error *error) {
   zmq_pollitem_t *items = producer->client.items, *item = items;
+  // Nothing reconnects while the caller is away, so little of that time is held against the nodes.
+  uint64_t now = clock_ns(), away_ns = now - producer->tended_ns;
+  producer->useful_ns += away_ns > MOST_AWAY_NS ? away_ns - MOST_AWAY_NS : 0;
+  producer->tended_ns = now;
   int code = 0;
   for (EACH_NODE(node, producer)) {
-    if (!node->socket && clock_ns() >= node->paused_until_ns && (code = node_connect(producer, node, error)))
+    if (!node->socket && now >= node->paused_until_ns && (code = node_connect(producer, node, error)))
       return code;
     if (node->socket) {
       *item++ = (zmq_pollitem_t){.socket = node->socket, .events = ZMQ_POLLIN};
@@ -304,7 +309,7 @@ static int next_outcome(pixseed_client *client, uint64_t deadline_ns, Parcel *pa
   patience_ns = patience_ns < producer->timeout_ns ? patience_ns : producer->timeout_ns;
   for (bool first = true; !hand_on(producer, parcel); first = false) {
     uint64_t now = clock_ns();
-    if (!first && now - producer->useful_ns > patience_ns) {
+    if (!first && now > producer->useful_ns + patience_ns) {
       producer->useful_ns = now;
       return FAIL_AS(UNREACHABLE, error,
                      "no daemon takes events at %s%s: is it running, and does it admit this client?",
@@ -339,7 +344,7 @@ static int start_producer(pixseed_client *client, const pixseed_options *options
   client->is_producer = true;
   producer->timeout_ns =
       (uint64_t)(1e9 * (options->timeout_seconds > 0 ? options->timeout_seconds : DEFAULT_TIMEOUT_SECONDS));
-  producer->useful_ns = clock_ns();
+  producer->useful_ns = producer->tended_ns = clock_ns();
   for (EACH_NODE(node, producer)) {
     int code = node_connect(producer, node, error);
     if (code < 0)

@@ -21,8 +21,7 @@ install(DIRECTORY systemd/pixseed@.service.d DESTINATION lib/systemd/system)
 install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME pixseed.conf)
 
 # Only the .deb puts the settings in /etc, where dpkg guards the operator's changes.
-install(FILES deploy/pixseed.ini OPTIONAL DESTINATION ${shared})
-install(FILES deploy/daemonset.yaml proto/pixseed.proto DESTINATION ${shared})
+install(FILES deploy/pixseed.ini deploy/daemonset.yaml proto/pixseed.proto DESTINATION ${shared})
 install(DIRECTORY deploy/monitoring OPTIONAL DESTINATION ${shared})
 install(DIRECTORY client/examples DESTINATION ${shared})
 install(DIRECTORY docs TYPE DOC)

@@ -7,6 +7,7 @@ import json
 import pickle
 import signal
 import sys
+import time
 import unittest
 from pathlib import Path
 from typing import Any, Iterator
@@ -129,6 +130,17 @@ class Python(Case):
         self.assertEqual((got["b"].status, got["c"].reason, got["c"].tracks.rows), ("ok", "input_too_large", 0))
         for row in (-1, 65536, 0.5):
             self.assertRaisesRegex(ValueError, "each row", pixseed.pack_pixels, 1, [row], 1)
+
+    def test_outcomes_do_not_wait_for_a_live_source_to_fill_the_window(self) -> None:
+        producer = self.connect(self.serve().listen)
+
+        def trickle() -> Iterator[pixseed.Input]:
+            for number in range(3000):
+                time.sleep(0.01)
+                yield pixseed.Input(bytes(4), number)
+            self.fail("no outcome has come")
+
+        self.assertEqual(next(producer.process(trickle(), batch=1)).events[0].status, "ok")
 
     def test_curve_guards_producers_and_subscribers(self) -> None:
         run("keygen", "node", "friend", "stranger", cwd=self.folder)

@@ -245,6 +245,18 @@ TEST(a_late_or_repeated_answer_is_not_delivered) {
   assert_int_equal(pixseed_unanswered(farm->client), 0);
 }
 
+TEST(only_time_spent_trying_makes_daemons_unreachable) {
+  Farm *farm = *state;
+  pixseed_options options = {farm->endpoints, 1, .timeout_seconds = 1};
+  assert_int_equal(pixseed_connect(&farm->client, &options, NULL), 0);
+  zmq_poll(NULL, 0, 1100);
+  assert_int_equal(receive(farm, 0), 0);
+  assert_int_equal(receive(farm, -1), PIXSEED_UNREACHABLE);
+  welcome(farm, 0);
+  while (submit(farm, 0, 1) == 0)
+    assert_int_equal(receive(farm, -1), 0);
+}
+
 static int receive_crafted(Farm *farm, Result result, uint32_t events) {
   assert_int_equal(submit(farm, 0, 1), 1);
   hear(farm, 0, farm->heard, true);
@@ -365,6 +377,7 @@ TEST(a_subscriber_counts_each_daemons_gaps) {
 
 RUN_TESTS(ON_FARM(batches_keep_to_the_limits_and_the_credit),
           ON_FARM(an_input_past_the_limit_gets_its_error_unsent), ON_FARM(a_refused_batch_is_sent_again),
-          ON_FARM(a_late_or_repeated_answer_is_not_delivered), ON_FARM(outcomes_are_checked),
+          ON_FARM(a_late_or_repeated_answer_is_not_delivered),
+          ON_FARM(only_time_spent_trying_makes_daemons_unreachable), ON_FARM(outcomes_are_checked),
           ON_FARM(nothing_is_lost_when_memory_runs_out), ON_FARM(bad_arguments_are_named),
           ON_FARM(a_subscriber_counts_each_daemons_gaps))

@@ -17,6 +17,7 @@ from .results import Outcome
 UNREACHABLE_SECONDS = 10
 PAUSE_SECONDS = 0.05  # before a daemon that was lost, or short of memory, is tried again
 TICK_SECONDS = 0.025  # how often pauses and timeouts are looked at
+MOST_AWAY_SECONDS = 0.5
 GREETING_LABEL = 0
 
 
@@ -84,7 +85,7 @@ class Producer(Client):
         self._answered: deque[Outcome] = deque()
         self._labels, self._connections = itertools.count(GREETING_LABEL + 1), itertools.count()
         self._wanted: Optional[tuple[int, int]] = None  # the size and count of the batch that was last turned down
-        self._useful_at = time.monotonic()  # when some node was last usable
+        self._useful_at = self._tended_at = time.monotonic()  # when some node was last usable, and last looked at
         try:
             for node in self._nodes:
                 self._greet(node)
@@ -103,14 +104,15 @@ class Producer(Client):
         waiting: list[Input] = []
         while True:
             waiting += itertools.islice(source, batch - len(waiting))
-            if taken := self.submit(waiting):
-                del waiting[:taken]
-            elif not waiting and not self.unanswered:
+            taken = self.submit(waiting)
+            del waiting[:taken]
+            if not taken and not waiting and not self.unanswered:
                 return
-            elif outcome := self.receive():
+            # What has come is handed on before more is drawn, since a live source may be slow.
+            outcome = self.receive(0 if taken else None)
+            while outcome:
                 yield outcome
-            while self._answered:
-                yield self._hand_on()
+                outcome = self.receive(0)
 
     def wait_for_credit(self) -> None:
         """Waits until a daemon can take a batch, or there is an outcome to receive."""
@@ -269,8 +271,12 @@ class Producer(Client):
 
     def _tend(self, deadline: float) -> None:
         """One reply is read from each node, so that credit comes back no faster than outcomes are taken."""
+        now = time.monotonic()
+        # Nothing reconnects while the caller is away, so little of that time is held against the nodes.
+        self._useful_at += max(0, now - self._tended_at - MOST_AWAY_SECONDS)
+        self._tended_at = now
         for node in self._nodes:
-            if not node.socket and time.monotonic() >= node.paused_until:
+            if not node.socket and now >= node.paused_until:
                 self._greet(node)
         ready = self._poll(deadline, TICK_SECONDS)
         for node in self._nodes:
