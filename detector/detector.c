@@ -60,6 +60,14 @@ static bool derive(Detector *detector, Error *error) {
   detector->tracking.curvature_per_inv_pt = CURVATURE_PER_TESLA * detector->tracking.field_tesla;
   detector->vertexing.bins =
       2 * ((uint32_t)(detector->tracking.max_zip / detector->vertexing.bin_width) + VERTEX_KERNEL_BINS);
+  for (Pass *pass = detector->passes; pass < detector->passes + detector->pass_count; pass++) {
+    pass->tip = pass->tip > 0 ? pass->tip : detector->tracking.window_tip;
+    pass->sigmas = pass->sigmas > 0 ? pass->sigmas : detector->tracking.window_sigmas;
+    pass->min_pt = INFINITY;
+  }
+  for (const SeedPair *pair = detector->seed_pairs; pair < detector->seed_pairs + detector->seed_pair_count;
+       pair++)
+    detector->passes[pair->pass].min_pt = min_f(detector->passes[pair->pass].min_pt, pair->min_pt);
   return layers_plan(detector, error);
 }
 

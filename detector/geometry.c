@@ -8,14 +8,15 @@
 #include <stdlib.h>
 
 // X(name, least, most, whole)
-#define GEOMETRY_COLUMNS(X)                                                                             \
-  X(module, 0, INT32_MAX, true)                                                                         \
-  X(layer, 0, MOST_LAYERS - 1, true)                                                                    \
-  X(x, -1e4, 1e4, false)                                                                                \
-  X(y, -1e4, 1e4, false) X(z, -1e4, 1e4, false) X(ux, -1.001, 1.001, false) X(uy, -1.001, 1.001, false) \
-      X(uz, -1.001, 1.001, false) X(vx, -1.001, 1.001, false) X(vy, -1.001, 1.001, false)               \
-          X(vz, -1.001, 1.001, false) X(rows, 1, UINT16_MAX, true) X(cols, 1, UINT16_MAX, true)         \
-              X(pitch_u, 1e-4, 100, false) X(pitch_v, 1e-4, 100, false) X(thickness, 0, 1, false)
+#define GEOMETRY_COLUMNS(X)                                                                                  \
+  X(module, 0, INT32_MAX, true)                                                                              \
+  X(layer, 0, MOST_LAYERS - 1, true)                                                                         \
+  X(x, -1e4, 1e4, false)                                                                                     \
+  X(y, -1e4, 1e4, false)                                                                                     \
+  X(z, -1e4, 1e4, false) X(ux, -1.001, 1.001, false) X(uy, -1.001, 1.001, false) X(uz, -1.001, 1.001, false) \
+      X(vx, -1.001, 1.001, false) X(vy, -1.001, 1.001, false) X(vz, -1.001, 1.001, false)                    \
+          X(rows, 1, UINT16_MAX, true) X(cols, 1, UINT16_MAX, true) X(pitch_u, 1e-4, 100, false)             \
+              X(pitch_v, 1e-4, 100, false) X(thickness, 0, 1, false)
 
 #define ROW_MEMBER(name, least, most, whole) double name;
 typedef struct {
@@ -37,7 +38,7 @@ static bool collect(Collector *collector, const Row *row, Error *error) {
   Numbered entry = {(uint32_t)row->module,
                     {.frame = {{(float)row->ux, (float)row->uy, (float)row->uz},
                                {(float)row->vx, (float)row->vy, (float)row->vz},
-                               (float)row->thickness,
+                               (float)row->thickness * collector->detector->depth_share,
                                (uint32_t)row->layer},
                      .centre = {(float)row->x, (float)row->y, (float)row->z},
                      .pixels = (uint32_t)row->cols << 16 | (uint32_t)row->rows,

@@ -100,20 +100,39 @@ static bool measure_layers(Detector *detector, Error *error) {
                                              module_number(detector, m), modules[m].frame.layer);
 }
 
+// Along the way in that has the most.
+static void sum_inner_material(Detector *detector) {
+  for (Layer *layer = detector->layers; layer < detector->layers + detector->layer_count; layer++) {
+    layer->inner_lever2 = detector->tracking.pipe_material * square(detector->tracking.pipe_radius);
+    for (const Layer *inner = detector->layers; inner < layer; inner++)
+      if (layer->inward >> (inner - detector->layers) & 1)
+        layer->inner_lever2 =
+            max_f(layer->inner_lever2, inner->inner_lever2 + inner->material * square(inner->r_min));
+  }
+}
+
 // Only the layers that some search looks into get an index.
 static void plan_index(Detector *detector) {
   uint32_t searched = 0;
-  for (uint32_t l = 0; l < detector->layer_count; l++)
-    searched |= detector->layers[l].inward;
-  for (uint32_t p = 0; p < detector->seed_pair_count; p++)
-    searched |= 1U << detector->seed_pairs[p].inner;
+  for (uint32_t l = 0; l < detector->layer_count; l++) {
+    detector->shadow_layers |= detector->layers[l].pairs_overlaps << l;
+    searched |= detector->layers[l].inward | detector->layers[l].skips | detector->shadow_layers;
+  }
+  for (const SeedPair *pair = detector->seed_pairs; pair < detector->seed_pairs + detector->seed_pair_count;
+       pair++) {
+    searched |= 1U << pair->inner;
+    if (detector->passes[pair->pass].finds_vertices)
+      detector->seeding_layers |=
+          1U << pair->inner | detector->layers[pair->inner].inward | detector->layers[pair->inner].skips;
+  }
   for (uint32_t l = 0; l < detector->layer_count; l++) {
     Layer *layer = &detector->layers[l];
     if (!(searched >> l & 1))
       continue;
     float length = layer->is_disk ? layer->r_max - layer->r_min : layer->z_max - layer->z_min;
     layer->strips = (uint32_t)(PI_F / layer->max_dphi);
-    layer->bins = min_u32((uint32_t)(length / INDEX_BIN_CM) + 1, INDEX_MOST_BINS);
+    if (layer->bins == 0)
+      layer->bins = min_u32((uint32_t)(length / INDEX_BIN_CM) + 1, INDEX_MOST_BINS);
     layer->first_cell = detector->cell_count;
     detector->cell_count += layer->strips * layer->bins + 1; // and where the last cell ends
   }
@@ -122,6 +141,7 @@ static void plan_index(Detector *detector) {
 bool layers_plan(Detector *detector, Error *error) {
   if (!measure_layers(detector, error) || !take_module_sets(detector, error))
     return false;
+  sum_inner_material(detector);
   plan_index(detector);
   return true;
 }

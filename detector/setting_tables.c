@@ -16,6 +16,8 @@
 
 static const char *const no_yes[] = {"no", "yes", NULL};
 static const char *const readouts[] = {"cms", "its", "none", NULL};
+static const char *const findings[] = {"tracks", "vertices", NULL};
+static const char *const origins[] = {"beam", "vertices", NULL};
 static const char *const shapes[] = {"barrel", "disk", NULL};
 
 static const Setting of_detector[] = {
@@ -37,6 +39,7 @@ static const Setting of_detector[] = {
     REAL("calibration", "layer1_factor", cms.calibration.layer1_factor, 1, 1e-3, 1e4),
     REAL("calibration", "layer1_offset", cms.calibration.layer1_offset, 0, -1e5, 1e5),
     WORD("clusters", "binary", is_binary, 0, no_yes),
+    REAL("clusters", "depth_share", depth_share, 1, 0.01, 1),
     REAL("clusters", "error_rows", position_errors[0], 0.2, 0.01, 2),
     REAL("clusters", "error_columns", position_errors[1], 0.2, 0.01, 2),
     REAL("clusters", "error_single", position_errors[2], 0.29, 0.01, 2),
@@ -76,6 +79,10 @@ static const Setting of_detector[] = {
     REAL("vertices", "min_tracks", vertexing.min_tracks, 1.3, 0.5, 1e4),
     REAL("vertices", "tail_share", vertexing.tail_share, 0.02, 0, 0.4),
     REAL("vertices", "tail_reach", vertexing.tail_reach, 0.2, 0, 10),
+    REAL("vertices", "spread", vertexing.spread, 0, 0, 1),
+    REAL("vertices", "seed_error", vertexing.seed_error, 0.006, 1e-4, 1),
+    REAL("vertices", "seed_tracks", vertexing.seed_tracks, 2.5, 0.5, 1e4),
+    REAL("vertices", "seed_share", vertexing.seed_share, 0.003, 0, 1),
 };
 
 static const Setting of_layer[] = {
@@ -83,10 +90,22 @@ static const Setting of_layer[] = {
     {"layer", "material", offsetof(Layer, material), NAN, 0, 1, false, NULL},
     {"layer", "min_charge", offsetof(Layer, min_charge), 0, 0, 1e9, true, NULL},
     {"layer", "max_dphi", offsetof(Layer, max_dphi), 0.1, 0.002, 1.5, false, NULL},
+    {"layer", "pair_overlaps", offsetof(Layer, pairs_overlaps), 0, 0, 0, true, no_yes},
+    {"layer", "bins", offsetof(Layer, bins), 0, 0, 4096, true, NULL},
+};
+
+static const Setting of_pass[] = {
+    {"pass", "finds", offsetof(Pass, finds_vertices), 0, 0, 0, true, findings},
+    {"pass", "from", offsetof(Pass, from_vertices), 0, 0, 0, true, origins},
+    {"pass", "skips", offsetof(Pass, skips), 0, 0, 0, true, no_yes},
+    {"pass", "least_hits", offsetof(Pass, least_hits), 3, 3, MOST_TRACK_HITS, true, NULL},
+    {"pass", "tip", offsetof(Pass, tip), 0, 0, 10, false, NULL},
+    {"pass", "sigmas", offsetof(Pass, sigmas), 0, 0, 20, false, NULL},
 };
 
 const SettingTable detector_settings = {of_detector, COUNT_OF(of_detector)},
-                   layer_settings = {of_layer, COUNT_OF(of_layer)};
+                   layer_settings = {of_layer, COUNT_OF(of_layer)},
+                   pass_settings = {of_pass, COUNT_OF(of_pass)};
 
 #define FOR_SETTINGS(setting, table)                                                               \
   for (const Setting *setting = (table)->settings; (setting) < (table)->settings + (table)->count; \

@@ -18,7 +18,8 @@ typedef struct {
   size_t count;
 } SettingTable;
 
-extern const SettingTable detector_settings, layer_settings; // of a Detector and of a Layer
+extern const SettingTable detector_settings, layer_settings,
+    pass_settings; // of a Detector, a Layer and a Pass
 
 // Sets the defaults.
 void settings_start(const SettingTable *table, void *target);

@@ -12,6 +12,7 @@ typedef struct {
   Detector *detector;
 
   bool started, pairs_from_base;
+  Pass own_passes[MOST_PASSES]; // without what the base has set
 } Parser;
 
 extern const char cms_ini[], its_ini[], trackml_ini[];
@@ -75,24 +76,33 @@ static bool take_inward(Detector *detector, const char *key, const char *value, 
   uint32_t from, to;
   if (!read_layer(key, &from, error))
     return false;
+  Layer *layer = &detector->layers[from];
   Words words;
   split(&words, value, " \t,");
-  detector->layers[from].inward = 0;
+  layer->inward = layer->skips = 0;
+  uint32_t *set = &layer->inward;
   for (size_t i = 0; i < words.count; i++) {
+    if (strcasecmp(words.of[i], "else") == 0) {
+      set = &layer->skips;
+      continue;
+    }
     if (!read_layer(words.of[i], &to, error))
       return false;
     if (to >= from)
       return fail(error, "layer %u cannot lie inward of layer %u: number the layers from the beam outwards",
                   to, from);
-    detector->layers[from].inward |= 1U << to;
+    *set |= 1U << to;
   }
-  return true;
+  layer->skips &= ~layer->inward;
+  return layer->inward || !layer->skips || fail(error, "a layer has to come before 'else'");
 }
 
-static bool take_pair(Parser *parser, const char *pass_text, const char *value, Error *error) {
+static bool take_pair(Parser *parser, uint32_t pass, const char *value, Error *error) {
   Detector *detector = parser->detector;
-  if (parser->pairs_from_base)
+  if (parser->pairs_from_base) { // a file's own passes replace its base's
     detector->seed_pair_count = detector->pass_count = 0;
+    memcpy(detector->passes, parser->own_passes, sizeof detector->passes);
+  }
   parser->pairs_from_base = false;
   Words words;
   split(&words, value, " \t,");
@@ -101,9 +111,8 @@ static bool take_pair(Parser *parser, const char *pass_text, const char *value, 
         error,
         "a pair is four numbers, with decimal points: inner layer, outer layer, least pT, greatest |zip|");
   SeedPair pair;
-  double pass, min_pt, max_zip;
-  if (!setting_number("a pass", pass_text, 1, MOST_PASSES, true, &pass, error) ||
-      !read_layer(words.of[0], &pair.inner, error) || !read_layer(words.of[1], &pair.outer, error) ||
+  double min_pt, max_zip;
+  if (!read_layer(words.of[0], &pair.inner, error) || !read_layer(words.of[1], &pair.outer, error) ||
       !setting_number("the least pT", words.of[2], 0.01, 100, false, &min_pt, error) ||
       !setting_number("the greatest |zip|", words.of[3], 0.1, 100, false, &max_zip, error))
     return false;
@@ -111,12 +120,24 @@ static bool take_pair(Parser *parser, const char *pass_text, const char *value, 
     return fail(error, "a pair's inner layer must have the lower number");
   if (detector->seed_pair_count == MOST_SEED_PAIRS)
     return fail(error, "more than %d pairs", MOST_SEED_PAIRS);
-  pair.pass = (uint32_t)pass - 1;
+  pair.pass = pass;
   pair.min_pt = (float)min_pt;
   pair.max_zip = (float)max_zip;
   detector->seed_pairs[detector->seed_pair_count++] = pair;
   detector->pass_count = max_u32(detector->pass_count, pair.pass + 1);
   return true;
+}
+
+static bool take_pass(Parser *parser, const char *number, const char *key, const char *value, Error *error) {
+  double counted;
+  if (!setting_number("a pass", number, 1, MOST_PASSES, true, &counted, error))
+    return false;
+  uint32_t pass = (uint32_t)counted - 1;
+  if (strcmp(key, "pair") == 0)
+    return take_pair(parser, pass, value, error);
+  return setting_store(&pass_settings, &parser->detector->passes[pass], "pass", key, value, error) &&
+         (!parser->pairs_from_base ||
+          setting_store(&pass_settings, &parser->own_passes[pass], "pass", key, value, error));
 }
 
 // Modules and ranges of them, such as "7 96-319". Each line adds to the set.
@@ -156,8 +177,8 @@ static bool take(void *context, const char *section, const char *key, const char
                         value, error);
   if (strcmp(section, "inward") == 0)
     return take_inward(parser->detector, key, value, error);
-  if (strncmp(section, "pass", 4) == 0 && strcmp(key, "pair") == 0)
-    return take_pair(parser, section + 4, value, error);
+  if (strncmp(section, "pass", 4) == 0)
+    return take_pass(parser, section + 4, key, value, error);
   return setting_store(&detector_settings, parser->detector, section, key, value, error);
 }
 
@@ -166,13 +187,22 @@ static bool check_complete(const Detector *detector, Error *error) {
   if (lacking)
     return fail(error, "[%s] lacks %s; to change only some settings, start with [detector] and base = cms",
                 lacking->section, lacking->key);
-  for (uint32_t l = 0; l < detector->layer_count; l++)
+  for (uint32_t l = 0; l < detector->layer_count; l++) {
     if ((lacking = setting_lacking(&layer_settings, &detector->layers[l])))
       return fail(error, "[layer %u] lacks %s", l, lacking->key);
+    if (detector->layers[l].pairs_overlaps && !detector->layers[l].is_disk)
+      return fail(error, "[layer %u] can pair its overlaps only if it is a disk", l);
+  }
   for (uint32_t p = 0; p < detector->seed_pair_count; p++)
     if (detector->seed_pairs[p].outer >= detector->layer_count)
       return fail(error, "a pair names layer %u, which has no [layer] section",
                   detector->seed_pairs[p].outer);
+  for (uint32_t p = 0; p < detector->pass_count; p++) {
+    if (detector->passes[p].finds_vertices && (p > 0 || detector->pass_count == 1))
+      return fail(error, "only [pass 1] can find vertices, and another has to follow it");
+    if (detector->passes[p].from_vertices && (p == 0 || !detector->passes[0].finds_vertices))
+      return fail(error, "[pass %u] starts from vertices, which an earlier pass has to find", p + 1);
+  }
   return detector->seed_pair_count > 0 || fail(error, "there is no [pass 1] with a pair of layers");
 }
 
@@ -181,6 +211,10 @@ bool settings_load(Detector *detector, const char *name_or_path, Error *error) {
   settings_start(&detector_settings, detector);
   for (uint32_t l = 0; l < MOST_LAYERS; l++)
     settings_start(&layer_settings, &detector->layers[l]);
+  for (uint32_t p = 0; p < MOST_PASSES; p++) {
+    settings_start(&pass_settings, &detector->passes[p]);
+    parser.own_passes[p] = detector->passes[p];
+  }
   detector->base = built_in_number(name_or_path);
   const char *text = settings_built_in(name_or_path);
   if (!text && access(name_or_path, F_OK) != 0)
@@ -197,6 +231,11 @@ static void print_modules(const ModuleRanges *ranges, const char *key, Buffer *t
     buffer_print(text, "%s = %u-%u\n", key, ranges->ends[r][0], ranges->ends[r][1]);
 }
 
+static void print_layers(uint32_t layers, const char *before, Buffer *text) {
+  for (; layers; layers &= layers - 1, before = "")
+    buffer_print(text, "%s %d", before, __builtin_ctz(layers));
+}
+
 void settings_print(const Detector *detector, Buffer *text) {
   buffer_print(text, "[detector]\n");
   if (detector->base) // it supplies the settings that a later release adds
@@ -207,9 +246,8 @@ void settings_print(const Detector *detector, Buffer *text) {
     buffer_print(text, "\n[layer %u]\n", l);
     settings_list(&layer_settings, layer, "layer", text);
     buffer_print(text, "[inward]\n%u =", l);
-    for (uint32_t next = 0; next < l; next++)
-      if (layer->inward >> next & 1)
-        buffer_print(text, " %u", next);
+    print_layers(layer->inward, "", text);
+    print_layers(layer->skips, " else", text);
     buffer_print(text, "\n");
   }
   buffer_print(text, "\n[modules]\n");
@@ -217,8 +255,10 @@ void settings_print(const Detector *detector, Buffer *text) {
   print_modules(&detector->bridged_ranges, "bridged", text);
   for (uint32_t p = 0; p < detector->seed_pair_count; p++) {
     const SeedPair *pair = &detector->seed_pairs[p];
-    if (p == 0 || pair->pass != pair[-1].pass)
+    if (p == 0 || pair->pass != pair[-1].pass) {
       buffer_print(text, "\n[pass %u]\n", pair->pass + 1);
+      settings_list(&pass_settings, &detector->passes[pair->pass], "pass", text);
+    }
     buffer_print(text, "pair = %u %u %.9g %.9g\n", pair->inner, pair->outer, (double)pair->min_pt,
                  (double)pair->max_zip);
   }

@@ -12,7 +12,7 @@ enum {
   MOST_SEED_PAIRS = 128,
   MOST_PASSES = 16,
   MOST_MODULE_RANGES = 1 << 13,
-  MOST_TRACK_HITS = 8
+  MOST_TRACK_HITS = 16
 };
 
 #define LEAST_FIELD_TESLA 0.01f
@@ -61,12 +61,15 @@ RECO_FN SensorAxis module_axis(SensorAxis common, const Module *module, int axis
 typedef struct {
   uint32_t first_module;
   uint32_t is_disk;
-  uint32_t inward; // bit l: a track's next hit towards the beam may lie on layer l
+  uint32_t inward;         // bit l: a track's next hit towards the beam may lie on layer l
+  uint32_t skips;          // or, in a pass that skips and failing those, on layer l
+  uint32_t pairs_overlaps; // before tracks are sought (shadow.h)
   uint32_t min_charge;
   float material;                   // radiation lengths at normal incidence
+  float inner_lever2;               // radiation lengths x r^2, summed over what a track crosses before it
   float max_dphi;                   // the widest half-window that a search on this layer may use
   float r_min, r_max, z_min, z_max; // the box around its sensors, relative to the beam
-  // The search index (index.h): cells of `strips` in azimuth by `bins` in z, or in r on a disk.
+  // The search index (index.h): cells of `strips` in azimuth by up to `bins` in z, or in r on a disk.
   uint32_t strips, bins, first_cell;
 } Layer;
 
@@ -75,6 +78,15 @@ typedef struct {
   uint32_t inner, outer, pass;
   float min_pt, max_zip;
 } SeedPair;
+
+// One round of seeding and fitting, on the hits that earlier ones have left.
+typedef struct {
+  uint32_t finds_vertices; // its triplets only show where the collisions are (seed_vertex.h)
+  uint32_t from_vertices;  // its tracks come from those, rather than from anywhere along the beam
+  uint32_t skips, least_hits;
+  float tip, sigmas; // that its windows allow for; 0 for those of Tracking
+  float min_pt;      // the least of its pairs'
+} Pass;
 
 typedef struct {
   float min_pt, max_tip, max_chi2_ndof;
@@ -96,6 +108,8 @@ typedef struct {
 typedef struct {
   float min_pt, max_score, max_error, max_tip_sigmas, bin_width, min_peak, max_chi2, min_tracks, tail_share,
       tail_reach;
+  float spread; // of collisions across the beam; with 0 they are on its line
+  float seed_error, seed_tracks, seed_share;
   uint32_t bins;
 } Vertexing;
 
@@ -163,13 +177,17 @@ typedef struct {
   uint32_t places_bits;                  // 0 where every module's number is its place
   uint32_t usual_pixels, usual_clusters; // what the regular workspace holds
   uint32_t module_count, layer_count, seed_pair_count, pass_count, cell_count;
+  uint32_t shadow_layers;                      // bit l: layer l pairs its overlaps
+  uint32_t seeding_layers;                     // bit l: a pass that finds vertices searches layer l
   uint32_t row_bits, column_bits, module_bits; // of a pixel's key (pixel.h)
   float beam[3], beam_slopes[2];               // the spot; and dx/dz and dy/dz of the line through it
   SensorAxis axes[2];                          // with the most pixels that any module has
   uint32_t is_binary;                          // pixels have no charge
+  float depth_share;                           // of a module's thickness, in which charge is collected
   float position_errors[3]; // in pitches: of several rows, of several columns, and of a single one
   Layer layers[MOST_LAYERS];
   SeedPair seed_pairs[MOST_SEED_PAIRS];
+  Pass passes[MOST_PASSES];
   Tracking tracking;
   Vertexing vertexing;
   ModuleSet dead_modules, bridged_modules;

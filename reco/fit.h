@@ -1,14 +1,13 @@
-// The helix fit: generalised least squares with multiple scattering, on all of a chain's hits. It fits the
-// small residuals from a reference helix through three of them, which keeps it well conditioned in float.
-// The circle and the line of z against arc length are fitted apart.
+// The helix fit, with multiple scattering, on all of a chain's hits. It fits the small residuals from a
+// reference helix through three of them, which keeps it well conditioned in float. Two Kalman filters of a
+// value and a slope run from the outermost hit inwards, one across the circle and one in z. The first also
+// filters what a change of curvature would look like, so that the curvature comes from a single regression at
+// the end.
 #ifndef RECO_FIT_H
 #define RECO_FIT_H
 
-#include "reco/matrix.h"
 #include "reco/passage.h"
 #include "reco/triplet.h"
-
-#define PION_MASS_GEV 0.13957f
 
 // A circle by its point nearest to the beam, which lies `offset` to the left of the beam as seen along the
 // direction (tx, ty). The curvature is positive for a left turn.
@@ -31,11 +30,13 @@ RECO_FN Circle circle_through(Measurement a, Measurement b, Measurement c) {
   return circle;
 }
 
-// A hit as seen from the reference circle.
+// A hit as seen from the reference circle. A change of the circle moves `across` by a sum of 1, `ahead` and
+// `sag`.
 typedef struct {
   float arc, across; // along the circle, and to its left
-  float slopes[3];   // of `across` by offset, direction and curvature
-  float tx, ty;      // the circle's direction there
+  float ahead, sag;  // along its tangent at the beam; and half the square of the chord from there
+  float cosine;      // of the angle by which it has turned
+  float tx, ty;      // its direction at the hit
 } Projection;
 
 RECO_FN Projection circle_project(Circle circle, Measurement hit) {
@@ -45,17 +46,19 @@ RECO_FN Projection circle_project(Circle circle, Measurement hit) {
   float cosine = 1.0f - circle.curvature * left, sine = circle.curvature * ahead;
   Projection projection = {arc_length(sqrtf(chord2), circle.curvature),
                            left - 0.5f * circle.curvature * chord2,
-                           {cosine, ahead, 0.5f * chord2},
+                           ahead,
+                           0.5f * chord2,
+                           cosine,
                            circle.tx * cosine - circle.ty * sine,
                            circle.ty * cosine + circle.tx * sine};
   return projection;
 }
 
-// What a fit needs besides its hits.
+// What is the same for all fits of an event.
 typedef struct {
-  float curvature_per_inv_pt, alignment2, beam_slopes[2];
-  float pitch, shape_offset, shape_error; // of columns
-  Material before, between;
+  float inv_pt_per_curvature, alignment2;
+  float centre[2], beam_slopes[2];
+  float shape_offset, shape_error, shape_cost; // the first two in columns
 } FitContext;
 
 // How the track meets a hit's sensor.
@@ -75,108 +78,167 @@ RECO_FN Incidence hit_incidence(Measurement hit, ModuleFrame frame, Projection a
   float u_up = u[2] - cot * u_ahead, v_up = v[2] - cot * v_ahead;
   // (tx, ty, cot) . (u x v), kept from zero for a track that grazes the sensor
   float inverse_normal = 1.0f / max_f(fabsf(u_left * v_up - v_left * u_up), 0.05f * secant);
-  float shadow = frame.thickness * fabsf(v_ahead + cot * v[2]) * inverse_normal * (1.0f / context.pitch);
+  float shadow = frame.thickness * fabsf(v_ahead + cot * v[2]) * inverse_normal * (1.0f / hit.pitch);
   float misfit = fabsf(hit.columns) - shadow - context.shape_offset;
   float var_u = hit.var_u + context.alignment2;
   float var_v = hit.var_v + context.alignment2 +
-                square(0.5f * context.pitch * max_f(fabsf(misfit) - context.shape_error, 0.0f));
+                square(0.5f * hit.pitch * max_f(fabsf(misfit) - context.shape_error, 0.0f));
   Incidence incidence = {var_u * square(u_left) + var_v * square(v_left),
-                         var_u * square(u_up) + var_v * square(v_up), hit.material * secant * inverse_normal,
+                         var_u * square(u_up) + var_v * square(v_up),
+                         bits_float(hit.module_and_material & 0xffff0000) * secant * inverse_normal,
                          hit.columns < 0.0f ? max_f(misfit, 0.0f) : misfit};
   return incidence;
 }
 
-// Least squares for `unknowns` parameters from n residuals. `variance` holds their covariance and is used
-// up; design[p * n + i] is the slope of residual i by parameter p. Returns chi2, or NaN if it is singular.
-RECO_FN float least_squares(int n, int unknowns, float *variance, float *design, float *residuals,
-                            float *solution, float *covariance) {
-  bool regular = cholesky_factor(n, variance);
-  cholesky_whiten(n, variance, residuals);
-  FOR_UNROLLED (p, unknowns)
-    cholesky_whiten(n, variance, &design[(ptrdiff_t)p * n]);
-  float normal[3 * 3];
-  FOR_UNROLLED (p, unknowns) {
-    solution[p] = dot_product(n, &design[(ptrdiff_t)p * n], residuals);
-    FOR_UNROLLED (q, unknowns)
-      normal[p * unknowns + q] = dot_product(n, &design[(ptrdiff_t)p * n], &design[(ptrdiff_t)q * n]);
-  }
-  regular &= cholesky_factor(unknowns, normal);
-  cholesky_solve(unknowns, normal, solution);
-  cholesky_invert(unknowns, normal, covariance);
-  FOR_UNROLLED (i, n)
-    FOR_UNROLLED (p, unknowns)
-      residuals[i] -= solution[p] * design[p * n + i];
-  return regular ? dot_product(n, residuals, residuals) : bits_float(0x7fc00000);
+typedef struct {
+  Circle circle;
+  float zip, cot, secant;
+  // Per radiation length, the variance of the azimuth is (0.0136 / (beta pT))^2; that of cot theta is
+  // secant^2 times as much.
+  float kink;
+  float hole_r, hole_kink; // the layers that it crosses between hits, as one
+} Reference;
+
+// A value and its slope along the track, and their covariance.
+typedef struct {
+  float value, slope;
+} Drift;
+
+typedef struct {
+  float value, cross, slope;
+} Spread;
+
+typedef struct {
+  float ahead, arc;      // where it stands
+  Drift across, sag, up; // `up` is in z
+  Spread across_spread, up_spread;
+  float across2, across_sag, sag2, up2; // weighted sums over the residuals
+  float shape_cost;
+} Filter;
+
+RECO_FN Reference reference_through(Measurement first, Measurement middle, Measurement last, Material between,
+                                    FitContext context) {
+  Circle circle = circle_through(first, middle, last);
+  float first_arc = circle_project(circle, first).arc,
+        cot = (last.z - first.z) / (circle_project(circle, last).arc - first_arc);
+  float secant2 = 1.0f + cot * cot, inv_pt2 = square(circle.curvature * context.inv_pt_per_curvature);
+  float kink = square(SCATTERING_GEV) * inv_pt2 * (1.0f + square(PION_MASS_GEV) * inv_pt2 / secant2);
+  Reference reference = {circle,
+                         first.z - cot * first_arc,
+                         cot,
+                         sqrtf(secant2),
+                         kink,
+                         between.r / max_f(between.sum, 1e-9f),
+                         kink * between.sum};
+  return reference;
 }
 
-// Fits n hits. misfits[i] receives hit i's Incidence.misfit. The score is left unset.
-RECO_FN Fit fit_helix(int n, const Measurement *hits, const ModuleFrame *frames, FitContext context,
-                      float *misfits) {
-  enum { MOST = MOST_TRACK_HITS };
-  Circle circle = circle_through(hits[0], hits[n / 2], hits[n - 1]);
-  Projection at[MOST];
-  FOR_UNROLLED (i, n)
-    at[i] = circle_project(circle, hits[i]);
-  float cot = (hits[n - 1].z - hits[0].z) / (at[n - 1].arc - at[0].arc), zip = hits[0].z - cot * at[0].arc;
-  float secant2 = 1.0f + cot * cot, secant = sqrtf(secant2);
-  Incidence incidence[MOST];
-  FOR_UNROLLED (i, n) {
-    incidence[i] = hit_incidence(hits[i], frames[i], at[i], cot, secant, context);
-    misfits[i] = incidence[i].misfit;
-  }
+// At the outermost hit, before it is taken in. The slopes' variances are some thousand times what the hits
+// will leave: wide enough to say nothing, and narrow enough for float.
+RECO_FN Filter filter_start(Reference reference, Measurement last) {
+  Projection at = circle_project(reference.circle, last);
+  float slope2 = 100.0f * reference.kink + 5e3f * (last.var_u + last.var_v) / at.sag,
+        secant2 = square(reference.secant);
+  Filter filter = {at.ahead,
+                   at.arc,
+                   {0.0f, 0.0f},
+                   {at.sag, at.ahead},
+                   {0.0f, 0.0f},
+                   {1.0f, 0.0f, slope2},
+                   {secant2, 0.0f, slope2 * secant2},
+                   0.0f,
+                   0.0f,
+                   0.0f,
+                   0.0f,
+                   0.0f};
+  return filter;
+}
 
-  // Per radiation length, the variance of the azimuth is (0.0136 / (beta pT))^2; that of cot theta is
-  // secant2 times as much. A kink at arc k moves hit i by its angle x (arc i - k).
-  float to_inv_pt = -1.0f / context.curvature_per_inv_pt, inv_pt2 = square(circle.curvature * to_inv_pt);
-  float kink = square(SCATTERING_GEV) * inv_pt2 * (1.0f + square(PION_MASS_GEV) * inv_pt2 / secant2);
-  float hole_arc = context.between.r / max_f(context.between.sum, 1e-9f);
-  float var_across[MOST * MOST], var_z[MOST * MOST], across[MOST], up[MOST], circle_design[3 * MOST],
-      line_design[2 * MOST];
-  FOR_UNROLLED (i, n) {
-    FOR_UNROLLED (j, n) {
-      float moved =
-          context.between.sum * max_f(at[i].arc - hole_arc, 0.0f) * max_f(at[j].arc - hole_arc, 0.0f);
-      FOR_UNROLLED (k, n)
-        if (k > 0 && k < i && k < j)
-          moved += incidence[k].material * (at[i].arc - at[k].arc) * (at[j].arc - at[k].arc);
-      var_across[i * n + j] = i == j ? kink * moved + incidence[i].var_across : kink * moved;
-      var_z[i * n + j] = i == j ? kink * moved * secant2 + incidence[i].var_z : kink * moved * secant2;
-    }
-    across[i] = at[i].across;
-    up[i] = hits[i].z - (zip + cot * at[i].arc);
-    FOR_UNROLLED (p, 3)
-      circle_design[p * n + i] = at[i].slopes[p];
-    line_design[i] = 1.0f;
-    line_design[n + i] = at[i].arc;
-  }
-  float bend[3], bend_covariance[3 * 3], line[2], line_covariance[2 * 2];
+// Moves by `step`, with a kink of variance `kink` at `lever` before its end.
+RECO_FN Spread spread_move(Spread spread, float step, float kink, float lever) {
+  float cross = spread.cross + step * spread.slope;
+  Spread moved = {spread.value + step * (spread.cross + cross) + kink * lever * lever, cross + kink * lever,
+                  spread.slope + kink};
+  return moved;
+}
+
+// Takes in a measurement of that variance, and then a kink. `weight` is 1 / (the sum of both variances).
+RECO_FN Spread spread_measure(Spread spread, float variance, float weight, float kink) {
+  Spread after = {spread.value * weight * variance, spread.cross * weight * variance,
+                  spread.slope - spread.cross * weight * spread.cross + kink};
+  return after;
+}
+
+// Moves by `step` and takes in a measurement. Returns the residual before it did.
+RECO_FN float drift_measure(Drift *drift, float step, float measured, Spread spread, float weight) {
+  float predicted = drift->value + step * drift->slope, residual = measured - predicted;
+  drift->value = predicted + spread.value * weight * residual;
+  drift->slope += spread.cross * weight * residual;
+  return residual;
+}
+
+RECO_FN void filter_take(Filter *filter, Reference reference, Measurement hit, ModuleFrame frame,
+                         FitContext context) {
+  Projection at = circle_project(reference.circle, hit);
+  Incidence incidence = hit_incidence(hit, frame, at, reference.cot, reference.secant, context);
+  float secant2 = square(reference.secant), kink = reference.kink * incidence.material;
+  float lever = at.arc - reference.hole_r,
+        hole = ((lever <= 0.0f) & (filter->arc > reference.hole_r)) ? reference.hole_kink : 0.0f;
+  float step = at.ahead - filter->ahead, arc_step = at.arc - filter->arc;
+  Spread across = spread_move(filter->across_spread, step, hole, lever),
+         up = spread_move(filter->up_spread, arc_step, hole * secant2, lever);
+  float across_weight = 1.0f / (across.value + incidence.var_across),
+        up_weight = 1.0f / (up.value + incidence.var_z);
+  float off = drift_measure(&filter->across, step, at.across, across, across_weight);
+  float off_sag = drift_measure(&filter->sag, step, at.sag, across, across_weight);
+  float off_up =
+      drift_measure(&filter->up, arc_step, hit.z - (reference.zip + reference.cot * at.arc), up, up_weight);
+  filter->across2 += off * across_weight * off;
+  filter->across_sag += off * across_weight * off_sag;
+  filter->sag2 += off_sag * across_weight * off_sag;
+  filter->up2 += off_up * up_weight * off_up;
+  // A step along the tangent is shorter than the arc by the cosine, so a kink counts for more.
+  filter->across_spread =
+      spread_measure(across, incidence.var_across, across_weight, kink * (2.0f - square(at.cosine)));
+  filter->up_spread = spread_measure(up, incidence.var_z, up_weight, kink * secant2);
+  filter->ahead = at.ahead;
+  filter->arc = at.arc;
+  filter->shape_cost += min_f(square(incidence.misfit * (1.0f / context.shape_error)), context.shape_cost);
+}
+
+// The helix at the beam, from the filter at the innermost hit. `before` only widens its errors, since kinks
+// there cannot be measured. The score is the clusters' shape cost.
+RECO_FN Fit filter_finish(Filter filter, Reference reference, Material before, FitContext context) {
+  Circle circle = reference.circle;
+  float var_bend = 1.0f / filter.sag2, bend = filter.across_sag * var_bend,
+        to_inv_pt = context.inv_pt_per_curvature;
+  float sag_offset = filter.sag.value - filter.ahead * filter.sag.slope, sag_slope = filter.sag.slope;
+  Spread across = spread_move(filter.across_spread, -filter.ahead, 0.0f, 0.0f),
+         up = spread_move(filter.up_spread, -filter.arc, 0.0f, 0.0f);
+  float angle = reference.kink * before.sum, lever = reference.kink * before.r,
+        shift = reference.kink * before.r2, secant2 = square(reference.secant);
   Fit fit;
-  fit.chi2 = least_squares(n, 3, var_across, circle_design, across, bend, bend_covariance) +
-             least_squares(n, 2, var_z, line_design, up, line, line_covariance);
-
-  // Kinks up to the first hit cannot be measured: they only widen the errors at the beam.
-  float angle = kink * (context.before.sum + incidence[0].material);
-  float lever = kink * (context.before.r + incidence[0].material * at[0].arc);
-  float shift = kink * (context.before.r2 + incidence[0].material * square(at[0].arc));
-  fit.phi = wrap_angle(angle_of(circle.ty, circle.tx) + bend[1]);
-  fit.tip = -(circle.offset + bend[0]);
-  fit.inv_pt = (circle.curvature + bend[2]) * to_inv_pt;
-  fit.zip = zip + line[0];
-  fit.cot_theta = cot + line[1];
-  // At the track's z, a tilted beam is off the spot.
-  float beam_x = context.beam_slopes[0] * fit.zip, beam_y = context.beam_slopes[1] * fit.zip;
+  fit.chi2 = fabsf(filter.across2 - bend * filter.across_sag) + filter.up2;
+  fit.phi = wrap_angle(angle_of(circle.ty, circle.tx) + (filter.across.slope - bend * sag_slope));
+  fit.tip = -(circle.offset + (filter.across.value - filter.ahead * filter.across.slope - bend * sag_offset));
+  fit.inv_pt = (circle.curvature + bend) * to_inv_pt;
+  fit.zip = reference.zip + (filter.up.value - filter.arc * filter.up.slope);
+  fit.cot_theta = reference.cot + filter.up.slope;
+  // At the track's z, the collisions are off the spot.
+  float beam_x = context.centre[0] + context.beam_slopes[0] * fit.zip,
+        beam_y = context.centre[1] + context.beam_slopes[1] * fit.zip;
   fit.tip -= beam_x * circle.ty - beam_y * circle.tx;
-  fit.zip += cot * (beam_x * circle.tx + beam_y * circle.ty);
-  fit.var_tip = bend_covariance[0] + shift;
-  fit.var_phi = bend_covariance[4] + angle;
-  fit.var_inv_pt = bend_covariance[8] * square(to_inv_pt);
-  fit.cov_phi_tip = lever - bend_covariance[1];
-  fit.cov_tip_inv_pt = -bend_covariance[2] * to_inv_pt;
-  fit.cov_phi_inv_pt = bend_covariance[5] * to_inv_pt;
-  fit.var_zip = line_covariance[0] + shift * secant2;
-  fit.var_cot_theta = line_covariance[3] + angle * secant2;
-  fit.cov_cot_theta_zip = line_covariance[1] - lever * secant2;
-  fit.score = 0.0f;
+  fit.zip += reference.cot * (beam_x * circle.tx + beam_y * circle.ty);
+  fit.var_tip = across.value + square(sag_offset) * var_bend + shift;
+  fit.var_phi = across.slope + square(sag_slope) * var_bend + angle;
+  fit.var_inv_pt = var_bend * square(to_inv_pt);
+  fit.cov_phi_tip = lever - (across.cross + sag_offset * sag_slope * var_bend);
+  fit.cov_tip_inv_pt = sag_offset * var_bend * to_inv_pt;
+  fit.cov_phi_inv_pt = -sag_slope * var_bend * to_inv_pt;
+  fit.var_zip = up.value + shift * secant2;
+  fit.var_cot_theta = up.slope + angle * secant2;
+  fit.cov_cot_theta_zip = up.cross - lever * secant2;
+  fit.score = filter.shape_cost;
   return fit;
 }
 

@@ -101,7 +101,6 @@ RECO_FN void hits_make(Event *event, uint32_t clusters, bool is_binary) {
   const Detector *detector = event->detector;
   uint32_t count = hit_select(event, clusters), column_mask = (1U << detector->column_bits) - 1;
   Hits hits = memory->tables.hits;
-  Point *points = memory->points;
   SensorAxis rows = detector->axes[0], columns = detector->axes[1];
   float beam_x = detector->beam[0], beam_y = detector->beam[1], beam_z = detector->beam[2];
   FOR_GROUPS (first, count) {
@@ -125,21 +124,14 @@ RECO_FN void hits_make(Event *event, uint32_t clusters, bool is_binary) {
       hits.x[h] = module.centre[0] + x.position * module.frame.u[0] + y.position * module.frame.v[0] - beam_x;
       hits.y[h] = module.centre[1] + x.position * module.frame.u[1] + y.position * module.frame.v[1] - beam_y;
       hits.z[h] = module.centre[2] + x.position * module.frame.u[2] + y.position * module.frame.v[2] - beam_z;
-      Measurement measurement = {hits.x[h],       hits.y[h],     hits.z[h],
-                                 x.variance,      y.variance,    0.125f * (float)y.size,
-                                 module.material, hits.module[h]};
+      Measurement measurement = {
+          hits.x[h],         hits.y[h],
+          hits.z[h],         x.variance,
+          y.variance,        0.125f * (float)y.size,
+          module.pitches[1], (float_bits(module.material) & 0xffff0000) | hits.module[h]};
       LANE_STORE(measurement_rows, lane, measurement);
     }
     LANES_SCATTER(measurement_rows, memory->measurements + first);
-  }
-  // Searches see the hits from the beam line; the fit sees them as they are.
-  float slope_x = detector->beam_slopes[0], slope_y = detector->beam_slopes[1];
-  FOR_VECTOR (h, count) {
-    float x = hits.x[h] - slope_x * hits.z[h], y = hits.y[h] - slope_y * hits.z[h];
-    points[h].r = sqrtf(x * x + y * y);
-    points[h].z = hits.z[h];
-    points[h].phi = angle_of(y, x);
-    points[h].inverse_r = 1.0f / sqrtf(x * x + y * y);
   }
   event->progress.summary.hits = count;
 }

@@ -16,13 +16,20 @@ typedef struct {
   int32_t bins, first_cell;
 } Grid;
 
-RECO_FN Grid grid_of(const Layer *layer) {
+// A layer with few hits gets few bins, so that its index costs no more than they do.
+RECO_FN Grid grid_of(const Layer *layer, uint32_t hits) {
+  enum { CELLS_PER_HIT = 3 };
   float low = layer->is_disk ? layer->r_min : layer->z_min,
         high = layer->is_disk ? layer->r_max : layer->z_max;
-  Grid grid = {(float)layer->strips / TWO_PI_F,   (float)(layer->strips - 1), low,
-               (float)layer->bins / (high - low), (float)(layer->bins - 1),   (int32_t)layer->bins,
+  uint32_t bins = min_u32(layer->bins, 1 + CELLS_PER_HIT * hits / layer->strips);
+  Grid grid = {(float)layer->strips / TWO_PI_F, (float)(layer->strips - 1), low,
+               (float)bins / (high - low),      (float)(bins - 1),          (int32_t)bins,
                (int32_t)layer->first_cell};
   return grid;
+}
+
+RECO_FN uint32_t layer_hit_count(const Event *event, uint32_t layer) {
+  return event->memory->layer_hits[layer + 1] - event->memory->layer_hits[layer];
 }
 
 RECO_FN int32_t grid_bin(Grid grid, float along) {
@@ -31,6 +38,21 @@ RECO_FN int32_t grid_bin(Grid grid, float along) {
 
 RECO_FN int32_t grid_strip(Grid grid, float azimuth) {
   return (int32_t)clamp_f(azimuth * grid.strips_per_radian, 0.0f, grid.last_strip);
+}
+
+// Searches see the hits from the line that the collisions are on; the fit sees them as they are.
+RECO_FN void index_make_points(const Event *event) {
+  Hits hits = event->memory->tables.hits;
+  Point *points = event->memory->points;
+  float slope_x = event->detector->beam_slopes[0], slope_y = event->detector->beam_slopes[1];
+  float centre_x = event->progress.centre[0], centre_y = event->progress.centre[1];
+  FOR_VECTOR (h, event->progress.summary.hits) {
+    float x = hits.x[h] - (centre_x + slope_x * hits.z[h]), y = hits.y[h] - (centre_y + slope_y * hits.z[h]);
+    points[h].r = sqrtf(x * x + y * y);
+    points[h].z = hits.z[h];
+    points[h].phi = angle_of(y, x);
+    points[h].inverse_r = 1.0f / sqrtf(x * x + y * y);
+  }
 }
 
 RECO_FN void index_find_layers(const Event *event) {
@@ -49,18 +71,18 @@ RECO_FN void index_find_layers(const Event *event) {
     }
     event->memory->layer_hits[layer] = begin;
   }
-  block_barrier(); // every thread reads every layer's range
+  block_barrier(); // every thread reads every layer's range, and other threads' points
 }
 
 // A layer's entries start at twice its first hit. A key is: cell, turns + 1 (2 bits), hit (30 bits).
 RECO_FN void index_layer(const Event *event, const Layer *layer, uint32_t first_hit, uint32_t hits) {
   const Workspace *memory = event->memory;
-  Grid grid = grid_of(layer);
+  Grid grid = grid_of(layer, hits);
   const Point *points = memory->points;
   uint64_t *keys = memory->keys;
   int32_t strips = (int32_t)layer->strips;
   bool is_disk = layer->is_disk;
-  uint32_t cells = layer->strips * layer->bins, *starts = memory->cell_starts + layer->first_cell;
+  uint32_t cells = layer->strips * (uint32_t)grid.bins, *starts = memory->cell_starts + layer->first_cell;
   FOR_VECTOR (i, hits) {
     Point point = points[first_hit + i];
     float azimuth = point.phi + PI_F;
@@ -85,13 +107,14 @@ RECO_FN void index_layer(const Event *event, const Layer *layer, uint32_t first_
   block_barrier(); // the next layer reuses the keys
 }
 
-RECO_FN void index_build(const Event *event) {
+// Indexes those of `layers` that are ever searched.
+RECO_FN void index_build(const Event *event, uint32_t layers) {
   const Workspace *memory = event->memory;
+  index_make_points(event);
   index_find_layers(event);
   for (uint32_t l = 0; l < event->detector->layer_count; l++)
-    if (event->detector->layers[l].strips != 0)
-      index_layer(event, &event->detector->layers[l], memory->layer_hits[l],
-                  memory->layer_hits[l + 1] - memory->layer_hits[l]);
+    if (event->detector->layers[l].strips != 0 && layers >> l & 1)
+      index_layer(event, &event->detector->layers[l], memory->layer_hits[l], layer_hit_count(event, l));
   uint8_t *used = memory->used;
   FOR_VECTOR (hit, event->progress.summary.hits)
     used[hit] = 0;
@@ -105,8 +128,7 @@ RECO_FN void index_hide_used(const Event *event) {
     size_t first = 2 * (size_t)memory->layer_hits[l];
     const uint32_t *hits = memory->entry_hits + first;
     float *azimuths = memory->entry_phi + first;
-    uint32_t entries =
-        event->detector->layers[l].strips ? 2 * (memory->layer_hits[l + 1] - memory->layer_hits[l]) : 0;
+    uint32_t entries = event->detector->layers[l].strips ? 2 * layer_hit_count(event, l) : 0;
     FOR_EACH (i, entries)
       azimuths[i] += (float)used[hits[i]] * INDEX_HIDDEN;
   }

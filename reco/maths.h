@@ -95,6 +95,22 @@ RECO_FN float angle_of(float y, float x) {
   return y < 0.0f ? -angle : angle;
 }
 
+typedef struct {
+  float cosine, sine;
+} Direction;
+
+// Of an angle within pi of zero, to 1e-6: the series at a quarter of it, doubled twice.
+RECO_FN Direction direction_of(float angle) {
+  float x = 0.25f * angle, u = x * x;
+  Direction at = {1.0f + u * (-0.5f + u * (0.041666667f + u * (-0.0013888889f + u * 2.4634e-5f))),
+                  x + x * u * (-0.16666667f + u * (0.0083333333f + u * (-1.984127e-4f + u * 2.7403e-6f)))};
+  FOR_UNROLLED (doubling, 2) {
+    Direction twice = {(at.cosine - at.sine) * (at.cosine + at.sine), 2.0f * at.cosine * at.sine};
+    at = twice;
+  }
+  return at;
+}
+
 // The natural logarithm of a normal, positive x: x = m 2^e with m near 1, and ln m = 2 atanh((m-1)/(m+1)).
 RECO_FN float log_of(float x) {
   int32_t exponent = (int32_t)(float_bits(x) - float_bits(0.70710678f)) >> 23;

@@ -7,71 +7,98 @@
 #include "reco/score.h"
 
 // If `loser` is the winner's chain with one hit exchanged for one on another module of the same layer, offers
-// that hit to the winner's track. overlaps[track].hits[k] is the partner of its k-th hit, or NONE.
-RECO_FN void overlap_offer(const Event *event, uint32_t loser, uint32_t winner, uint32_t length) {
+// that hit to the winner's track. overlaps[track].of[k] is the partner of its k-th hit, or NONE.
+RECO_FN void overlap_offer(const Event *event, Candidates candidates, uint32_t loser, uint32_t winner) {
   const Workspace *memory = event->memory;
   uint32_t track = memory->candidate_tracks[winner], different = 0, place = 0;
-  if (track == NONE ||
+  if (track == NONE || candidates.layers[loser] != candidates.layers[winner] ||
       memory->fits[loser].score > memory->fits[winner].score + event->detector->tracking.overlap_chi2)
     return;
-  const uint32_t *ours = memory->tracks[track].chain.hits, *theirs = memory->chains[memory->list[loser]].hits;
-  for (uint32_t k = 0; k < length; k++) {
-    different += ours[k] != theirs[k];
-    place = ours[k] != theirs[k] ? k : place;
+  for (uint32_t k = 0; k < candidates.length; k++) {
+    bool differs = *candidate_hit(candidates, winner, k) != *candidate_hit(candidates, loser, k);
+    different += differs;
+    place = differs ? k : place;
   }
-  const Module *modules = detector_modules(event->detector);
-  uint32_t our_module = memory->measurements[ours[place]].module,
-           their_module = memory->measurements[theirs[place]].module;
-  if (different == 1 && our_module != their_module &&
-      modules[our_module].frame.layer == modules[their_module].frame.layer) {
-    atomic_min32(&memory->overlaps[track].hits[place], theirs[place]);
-    memory->used[theirs[place]] = 1;
+  uint32_t ours = *candidate_hit(candidates, winner, place),
+           theirs = *candidate_hit(candidates, loser, place);
+  if (different == 1 &&
+      measurement_module(memory->measurements[ours]) != measurement_module(memory->measurements[theirs])) {
+    atomic_min32(&memory->overlaps[track].of[place], theirs);
+    memory->used[theirs] = 1;
   }
 }
 
-// Merges a track's hits and their partners into overlaps[track], as far as they fit. Returns how many.
-RECO_FN uint32_t overlap_merge(const Workspace *memory, uint32_t t) {
+// Merges a track's hits, their partners and their shadows into overlaps[track], as far as they fit. Returns
+// how many there are, or 0 if there is none to add.
+RECO_FN uint32_t overlap_merge(const Event *event, uint32_t t) {
+  const Workspace *memory = event->memory;
   const Track *track = &memory->tracks[t];
-  uint32_t *hits = memory->overlaps[t].hits, length = track->length;
+  const uint32_t *shadows = event->detector->shadow_layers ? memory->shadows : NULL;
+  uint32_t *hits = memory->overlaps[t].of, length = track->length;
+  uint64_t added = 0; // two bits for each hit: how many go with it
   for (uint32_t k = 0; k < track->length; k++) {
-    hits[k] = length < MOST_TRACK_HITS ? hits[k] : NONE;
-    length += hits[k] != NONE;
+    uint32_t more = hits[k] != NONE;
+    for (uint32_t hit = track->hits.of[k];
+         shadows && hits[k] == NONE && more < 2 && (hit = shadows[hit]) != NONE;)
+      more++;
+    more = min_u32(more, MOST_TRACK_HITS - length);
+    added |= (uint64_t)more << 2 * k;
+    length += more;
   }
+  if (length == track->length)
+    return 0;
   for (uint32_t k = track->length, end = length; k-- > 0;) { // backwards, so that no partner is overwritten
-    uint32_t own = track->chain.hits[k], partner = hits[k];
-    bool partner_first = partner != NONE && memory->points[partner].r < memory->points[own].r;
-    if (partner != NONE)
-      hits[--end] = partner_first ? own : partner;
-    hits[--end] = partner_first ? partner : own;
+    uint32_t own = track->hits.of[k], partner = hits[k], more = added >> 2 * k & 3;
+    bool partner_first = more && partner != NONE && memory->points[partner].r < memory->points[own].r;
+    end -= 1 + more;
+    hits[end] = partner_first ? partner : own;
+    for (uint32_t j = 1; j <= more; j++)
+      hits[end + j] = partner_first ? own : partner != NONE ? partner : shadows[hits[end + j - 1]];
   }
   return length;
 }
 
-// A track keeps its partners if they cost little enough chi2. Its score stays that of its chain.
+// Fits the listed tracks with their partners. A track keeps them if they cost little enough chi2; its score
+// stays that of its chain.
+RECO_FN void overlaps_fit(const Event *event, Candidates candidates) {
+  const Workspace *memory = event->memory;
+  FOR_EACH (i, candidates.count) {
+    candidates.layers[i] = memory->tracks[memory->list[i]].layers;
+    for (uint32_t k = 0; k < candidates.length; k++)
+      *candidate_hit(candidates, (uint32_t)i, k) = memory->overlaps[memory->list[i]].of[k];
+  }
+  score_candidates(event, candidates);
+  FOR_EACH (i, candidates.count) {
+    uint32_t t = memory->list[i];
+    Fit fit = memory->fits[i], *before = &memory->track_fits[t];
+    float allowed = before->chi2 + event->detector->tracking.overlap_chi2 *
+                                       (float)(candidates.length - memory->tracks[t].length);
+    if (fit.score == SCORE_REJECTED || fit.chi2 > allowed)
+      continue;
+    fit.score = before->score;
+    *before = fit;
+    memory->tracks[t].hits = memory->overlaps[t];
+    memory->tracks[t].length = candidates.length;
+  }
+}
+
+// A track has at most four times the hits that are its alone, so the candidates have room.
 RECO_FN void overlaps_refit(const Event *event) {
   const Workspace *memory = event->memory;
-  uint32_t tracks = event->progress.summary.tracks, *lengths = memory->sublist;
+  uint32_t tracks = event->progress.summary.tracks, *lengths = memory->sublist, left = 0;
   FOR_EACH (t, tracks) {
-    uint32_t length = overlap_merge(memory, (uint32_t)t);
-    lengths[t] = length > memory->tracks[t].length ? length : 0;
+    lengths[t] = overlap_merge(event, (uint32_t)t);
+    left += lengths[t] != 0;
   }
-  for (uint32_t length = 5; length <= MOST_TRACK_HITS; length++) {
-    FOR_EACH (t, tracks)
-      memory->flags[t] = lengths[t] == length;
-    uint32_t count = block_select(memory->flags, tracks, memory->list);
-    score_chains(event, length, memory->overlaps, memory->list, count, memory->fits);
-    FOR_EACH (i, count) {
-      Track *track = &memory->tracks[memory->list[i]];
-      Fit fit = memory->fits[i];
-      float allowed =
-          track->fit.chi2 + event->detector->tracking.overlap_chi2 * (float)(length - track->length);
-      if (fit.score == SCORE_REJECTED || fit.chi2 > allowed)
-        continue;
-      fit.score = track->fit.score;
-      track->fit = fit;
-      track->chain = memory->overlaps[memory->list[i]];
-      track->length = length;
-    }
+  left = block_sum(left);
+  for (uint32_t length = 5; left > 0; length++) {
+    uint8_t *flags = memory->flags;
+    FOR_VECTOR (t, tracks)
+      flags[t] = lengths[t] == length;
+    Candidates candidates = {block_select(flags, tracks, memory->list), length, memory->candidate_hits,
+                             memory->candidate_layers};
+    overlaps_fit(event, candidates);
+    left -= candidates.count;
   }
 }
 

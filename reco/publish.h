@@ -2,22 +2,22 @@
 #ifndef RECO_PUBLISH_H
 #define RECO_PUBLISH_H
 
-#include "reco/vertex.h"
+#include "reco/place.h"
 
 // The pT of a straight track, and the most that a track counts for in a vertex's sum: above it, pixels
 // alone hardly measure pT.
 #define PUBLISH_MOST_PT 1e4f
 #define PUBLISH_MOST_VERTEX_PT 75.0f
 
-RECO_FN void publish_track(Tracks rows, size_t row, const Tracking *tracking, const Track *track) {
-  const Fit *fit = &track->fit;
+RECO_FN void publish_track(Tracks rows, size_t row, const Tracking *tracking, const Fit *fit,
+                           uint32_t length) {
   rows.charge[row] = fit->inv_pt < 0.0f ? -1 : 1;
   rows.pt[row] = 1.0f / max_f(fabsf(fit->inv_pt), 1.0f / PUBLISH_MOST_PT);
   rows.eta[row] = asinh_of(fit->cot_theta);
   rows.phi[row] = fit->phi;
   rows.tip[row] = fit->tip;
   rows.zip[row] = fit->zip;
-  rows.chi2_ndof[row] = fit->chi2 / (float)(2 * track->length - 5);
+  rows.chi2_ndof[row] = fit->chi2 / (float)(2 * length - 5);
   rows.var_phi[row] = fit->var_phi;
   rows.var_tip[row] = fit->var_tip;
   rows.var_inv_pt[row] = fit->var_inv_pt;
@@ -27,7 +27,7 @@ RECO_FN void publish_track(Tracks rows, size_t row, const Tracking *tracking, co
   rows.cov_phi_inv_pt[row] = fit->cov_phi_inv_pt;
   rows.cov_tip_inv_pt[row] = fit->cov_tip_inv_pt;
   rows.cov_cot_theta_zip[row] = fit->cov_cot_theta_zip;
-  rows.hit_count[row] = track->length;
+  rows.hit_count[row] = length;
   rows.score[row] = fit->score;
   rows.quality[row] = (uint32_t)(fit->score <= tracking->max_scores[QUALITY_TIGHT]) +
                       (fit->score <= tracking->max_scores[QUALITY_PURE]);
@@ -36,8 +36,8 @@ RECO_FN void publish_track(Tracks rows, size_t row, const Tracking *tracking, co
 // The vertex to which a track mostly belongs, or -1.
 RECO_FN int32_t track_vertex(const Event *event, const Fit *fit) {
   const Vertexing *cuts = &event->detector->vertexing;
-  Neighbours near =
-      vertex_neighbours(event->memory->vertices, event->progress.summary.vertices, fit, cuts->max_chi2);
+  Neighbours near = vertex_neighbours(event->memory->vertices, event->progress.summary.vertices, fit->zip,
+                                      fit->var_zip, cuts->max_chi2);
   bool belongs = vertex_accepts(cuts, fit) && near.share[0] + near.share[1] > 0.5f;
   return belongs ? (int32_t)(near.first + (near.share[1] > near.share[0])) : -1;
 }
@@ -47,19 +47,34 @@ RECO_FN void publish_tracks(Event *event) {
   Tracks rows = memory->tables.tracks;
   uint32_t count = event->progress.summary.tracks, *first_hits = memory->list;
   FOR_EACH (t, count)
-    memory->keys[t] = (uint64_t)float_bits(fabsf(memory->tracks[t].fit.inv_pt)) << 32 | t;
+    memory->keys[t] = (uint64_t)float_bits(fabsf(memory->track_fits[memory->kept_tracks[t]].inv_pt)) << 32 |
+                      memory->kept_tracks[t];
   const uint64_t *order = block_sort(memory->keys, memory->spare_keys, count, 32, 31);
   FOR_EACH (row, count) {
-    const Track *track = &memory->tracks[(uint32_t)order[row]];
-    publish_track(rows, row, &event->detector->tracking, track);
-    rows.vertex[row] = track_vertex(event, &track->fit);
-    first_hits[row] = track->length;
+    const Fit *fit = &memory->track_fits[(uint32_t)order[row]];
+    first_hits[row] = memory->tracks[(uint32_t)order[row]].length;
+    publish_track(rows, row, &event->detector->tracking, fit, first_hits[row]);
+    rows.vertex[row] = track_vertex(event, fit);
   }
   event->progress.summary.track_hits = block_scan(first_hits, count);
   FOR_EACH (row, count) {
     const Track *track = &memory->tracks[(uint32_t)order[row]];
     for (uint32_t k = 0; k < track->length; k++)
-      memory->tables.track_hits.hit[first_hits[row] + k] = track->chain.hits[k];
+      memory->tables.track_hits.hit[first_hits[row] + k] = track->hits.of[k];
+  }
+  const float *centre = event->progress.centre;
+  if (event->detector->vertexing.spread == 0.0f && centre[0] == 0.0f && centre[1] == 0.0f)
+    return;
+  // The rays give each vertex its place across the beam. The table measures from the spot, not from the
+  // centre.
+  FOR_EACH (row, count) {
+    const Fit *fit = &memory->track_fits[(uint32_t)order[row]];
+    Direction along = direction_of(fit->phi);
+    Ray ray = {fit->zip,     fit->var_zip, fit->tip,       fit->var_tip,
+               along.cosine, along.sine,   fit->cot_theta, (uint32_t)rows.vertex[row]};
+    memory->rays[row] = ray;
+    rows.tip[row] += centre[0] * along.sine - centre[1] * along.cosine;
+    rows.zip[row] -= fit->cot_theta * (centre[0] * along.cosine + centre[1] * along.sine);
   }
 }
 
@@ -70,6 +85,10 @@ RECO_FN void publish_vertices(Event *event) {
   Vertices rows = memory->tables.vertices;
   VertexSums *sums = memory->vertex_sums;
   uint32_t count = event->progress.summary.vertices, kept = 0, *row_of = memory->vertex_list;
+  float spread = event->detector->vertexing.spread;
+  Place centre = {0.0f, 0.0f, spread + event->progress.centre_error};
+  if (spread > 0.0f)
+    places_sum(memory, event->progress.summary.tracks, 1, count, centre);
   vertex_clear_sums(memory, count);
   FOR_EACH (t, event->progress.summary.tracks)
     if (tracks.vertex[t] >= 0) {
@@ -88,8 +107,9 @@ RECO_FN void publish_vertices(Event *event) {
     uint32_t v = (uint32_t)order[row];
     row_of[v] = row < kept ? (uint32_t)row : NONE;
     rows.z[row] = memory->vertices[v].z;
-    rows.x[row] = event->detector->beam_slopes[0] * rows.z[row];
-    rows.y[row] = event->detector->beam_slopes[1] * rows.z[row];
+    Place place = spread > 0.0f ? place_solve(&memory->place_sums[v], centre.error) : centre;
+    rows.x[row] = place.x + event->progress.centre[0] + event->detector->beam_slopes[0] * rows.z[row];
+    rows.y[row] = place.y + event->progress.centre[1] + event->detector->beam_slopes[1] * rows.z[row];
     rows.var_z[row] = memory->vertices[v].variance;
     rows.ndof[row] = (uint32_t)sums[v].tracks - 1;
     rows.sum_pt2[row] = fixed_sum_value(sums[v].weight);

@@ -11,112 +11,141 @@ RECO_FN bool is_variance(float variance) {
 }
 
 // Every test is false for NaN, so a fit that passes has finite parameters and positive variances.
-RECO_FN bool fit_passes(Fit fit, int n, TrackCuts cuts, float max_zip) {
+RECO_FN bool fit_passes(Fit fit, float hits, TrackCuts cuts, float max_zip) {
   return (fabsf(fit.inv_pt) * cuts.min_pt <= 1.0f) & (fabsf(fit.tip) <= cuts.max_tip) &
          (fabsf(fit.zip) <= max_zip) & (fabsf(fit.phi) <= PI_F) & (fabsf(fit.cot_theta) < 1e3f) &
-         (fit.chi2 <= cuts.max_chi2_ndof * (float)(2 * n - 5)) & is_variance(fit.var_phi) &
+         (fit.chi2 <= cuts.max_chi2_ndof * (2.0f * hits - 5.0f)) & is_variance(fit.var_phi) &
          is_variance(fit.var_tip) & is_variance(fit.var_inv_pt) & is_variance(fit.var_cot_theta) &
          is_variance(fit.var_zip);
 }
 
 // A soft track has wider windows, in which chance finds more hits.
-RECO_FN float score_of(Fit fit, int n, float holes, bool ends_early, Tracking tracking) {
-  return fit.chi2 - tracking.hit_gain * (float)(n - 3) + tracking.hole_cost * holes +
+RECO_FN float score_of(Fit fit, float hits, float holes, bool ends_early, Tracking tracking) {
+  return fit.score + fit.chi2 - tracking.hit_gain * (hits - 3.0f) + tracking.hole_cost * holes +
          (ends_early ? tracking.end_cost : 0.0f) +
          min_f(square(fit.tip) / fit.var_tip, tracking.displaced_cost) +
          tracking.soft_cost * max_f(fabsf(fit.inv_pt) - 1.0f, 0.0f);
 }
 
+// Chains of one length that are to be fitted. Hit k of candidate i is hits[k * count + i].
 typedef struct {
-  LANES_ROWS(Measurement, hit);
-  LANES_ROWS(ModuleFrame, frame);
-} HitRows;
+  uint32_t count, length;
+  uint32_t *hits, *layers;
+} Candidates;
 
-// Reads the n hits of `count` chains, and their modules.
-RECO_FN void score_load_hits(const Event *event, int n, const Chain *chains, const uint32_t *list,
-                             uint32_t count, HitRows *rows) {
-  LANES_ROWS(Chain, hits);
-  LANES_GATHER(hits, chains, list, count);
-  FOR_UNROLLED (k, n)
-    LANES_GATHER(rows[k].hit, event->memory->measurements, hits[k], LANES);
-  FOR_UNROLLED (k, n)
-    LANES_GATHER(rows[k].frame, detector_modules(event->detector),
-                 rows[k].hit[offsetof(Measurement, module) / 4], LANES);
+RECO_FN uint32_t *candidate_hit(Candidates candidates, uint32_t i, uint32_t k) {
+  return candidates.hits + (size_t)k * candidates.count + i;
 }
 
-RECO_FN void lane_hits(int n, HitRows *rows, size_t lane, Measurement *hits, ModuleFrame *frames) {
-  FOR_UNROLLED (k, n) {
-    LANE_RECORD(Measurement, hit, rows[k].hit, lane);
-    LANE_RECORD(ModuleFrame, frame, rows[k].frame, lane);
-    hits[k] = hit;
-    frames[k] = frame;
-  }
-}
+// One group of candidates, as far as their fit has come.
+typedef struct {
+  Passages passages;
+  LANES_ROWS(Reference, references);
+  LANES_ROWS(Filter, filters);
+} FitGroup;
 
-// Fills fits[i] for the chain list[i]; all have n hits.
-RECO_FN void score_chains_of(const Event *event, int n, const Chain *chains, const uint32_t *list,
-                             uint32_t count, Fit *fits) {
+#define GATHER_HITS(rows, k)                                                           \
+  LANES_GATHER(rows, event->memory->measurements, candidate_hit(candidates, first, k), \
+               candidates.count - first)
+
+RECO_FN void group_start(const Event *event, FitGroup *group, Candidates candidates, uint32_t first,
+                         FitContext context) {
   const Detector *detector = event->detector;
-  Tracking tracking = detector->tracking;
-  TrackCuts cuts = n == 3 ? tracking.triplets : tracking.tracks;
-  float pitch = detector->axes[1].pitch, slope_x = detector->beam_slopes[0],
-        slope_y = detector->beam_slopes[1];
-  FOR_GROUPS (first, count) {
-    HitRows rows[MOST_TRACK_HITS];
-    Passages passages;
-    LANES_ROWS(Fit, fit_rows);
-    score_load_hits(event, n, chains, list + first, count - (uint32_t)first, rows);
+  Passages *passages = &group->passages;
+  float pipe_radius = detector->tracking.pipe_radius, pipe_material = detector->tracking.pipe_material;
+  LANES_ROWS(Measurement, inner_rows);
+  LANES_ROWS(Measurement, middle_rows);
+  LANES_ROWS(Measurement, outer_rows);
+  GATHER_HITS(inner_rows, 0);
+  GATHER_HITS(middle_rows, candidates.length / 2);
+  GATHER_HITS(outer_rows, candidates.length - 1);
+  FOR_LANES (lane) {
+    LANE_RECORD(Measurement, inner, inner_rows, lane);
+    LANE_RECORD(Measurement, outer, outer_rows, lane);
+    passage_start(passages, lane, inner, outer, candidates.layers[first + lane], pipe_radius, pipe_material);
+  }
+  if (detector->dead_layers)
     FOR_LANES (lane) {
-      Measurement hits[MOST_TRACK_HITS];
-      ModuleFrame frames[MOST_TRACK_HITS];
-      lane_hits(n, rows, lane, hits, frames);
-      uint32_t layers = 0;
-      FOR_UNROLLED (k, n)
-        layers |= 1U << frames[k].layer;
-      passage_start(&passages, lane, hits[0], hits[n - 1], layers, tracking.pipe_radius,
-                    tracking.pipe_material);
+      LANE_RECORD(Measurement, inner, inner_rows, lane);
+      LANE_RECORD(Measurement, outer, outer_rows, lane);
+      passage_aim(passages, lane, inner, outer);
     }
-    if (detector->dead_layers)
-      FOR_LANES (lane) {
-        LANE_RECORD(Measurement, inner, rows[0].hit, lane);
-        LANE_RECORD(Measurement, outer, rows[n - 1].hit, lane);
-        passage_aim(&passages, lane, inner, outer);
-      }
-    passages_cross(&passages, detector);
-    FOR_LANES (lane) {
-      Measurement hits[MOST_TRACK_HITS];
-      ModuleFrame frames[MOST_TRACK_HITS];
-      lane_hits(n, rows, lane, hits, frames);
-      FitContext context = {tracking.curvature_per_inv_pt,
-                            square(tracking.alignment_error),
-                            {slope_x, slope_y},
-                            pitch,
-                            tracking.shape_offset,
-                            tracking.shape_error,
-                            {passages.before[0][lane], passages.before[1][lane], passages.before[2][lane]},
-                            {passages.inside[0][lane] - passages.before[0][lane],
-                             passages.inside[1][lane] - passages.before[1][lane], 0.0f}};
-      float misfits[MOST_TRACK_HITS];
-      Fit fit = fit_helix(n, hits, frames, context, misfits);
-      float score =
-          score_of(fit, n, passages.holes[lane], passages.missed[lane] > passages.holes[lane], tracking);
-      FOR_UNROLLED (k, n)
-        score += min_f(square(misfits[k] * (1.0f / tracking.shape_error)), tracking.shape_cost);
-      fit.score = (fit_passes(fit, n, cuts, tracking.max_zip) & (score <= tracking.max_scores[QUALITY_LOOSE]))
-                      ? score
-                      : SCORE_REJECTED;
-      LANE_STORE(fit_rows, lane, fit);
-    }
-    LANES_SCATTER(fit_rows, fits + first);
+  passages_cross(passages, detector);
+  FOR_LANES (lane) {
+    LANE_RECORD(Measurement, inner, inner_rows, lane);
+    LANE_RECORD(Measurement, middle, middle_rows, lane);
+    LANE_RECORD(Measurement, outer, outer_rows, lane);
+    Material between = {passages->inside[0][lane] - passages->before[0][lane],
+                        passages->inside[1][lane] - passages->before[1][lane], 0.0f};
+    Reference reference = reference_through(inner, middle, outer, between, context);
+    Filter filter = filter_start(reference, outer);
+    LANE_STORE(group->references, lane, reference);
+    LANE_STORE(group->filters, lane, filter);
   }
 }
 
-// The fit is compiled once for each length, so that its matrices have a fixed size.
-RECO_LARGE_FN void score_chains(const Event *event, uint32_t length, const Chain *chains,
-                                const uint32_t *list, uint32_t count, Fit *fits) {
-  FOR_UNROLLED (n, MOST_TRACK_HITS + 1)
-    if (n >= 3 && (uint32_t)n == length)
-      score_chains_of(event, n, chains, list, count, fits);
+RECO_FN void group_take(const Event *event, FitGroup *group, Candidates candidates, uint32_t first,
+                        uint32_t k, FitContext context) {
+  LANES_ROWS(Measurement, hit_rows);
+  LANES_ROWS(ModuleFrame, frame_rows);
+  uint32_t modules[LANES];
+  GATHER_HITS(hit_rows, k);
+  FOR_LANES (lane) {
+    LANE_RECORD(Measurement, hit, hit_rows, lane);
+    modules[lane] = measurement_module(hit);
+  }
+  LANES_GATHER(frame_rows, detector_modules(event->detector), modules, LANES);
+  FOR_LANES (lane) {
+    LANE_RECORD(Measurement, hit, hit_rows, lane);
+    LANE_RECORD(ModuleFrame, frame, frame_rows, lane);
+    LANE_RECORD(Reference, reference, group->references, lane);
+    LANE_RECORD(Filter, filter, group->filters, lane);
+    filter_take(&filter, reference, hit, frame, context);
+    LANE_STORE(group->filters, lane, filter);
+  }
+}
+
+RECO_FN void group_finish(const Event *event, FitGroup *group, uint32_t length, FitContext context,
+                          Fit *fits) {
+  Tracking tracking = event->detector->tracking;
+  TrackCuts cuts = length == 3 ? tracking.triplets : tracking.tracks;
+  const Passages *passages = &group->passages;
+  LANES_ROWS(Fit, fit_rows);
+  FOR_LANES (lane) {
+    LANE_RECORD(Reference, reference, group->references, lane);
+    LANE_RECORD(Filter, filter, group->filters, lane);
+    Material before = {passages->before[0][lane], passages->before[1][lane], passages->before[2][lane]};
+    Fit fit = filter_finish(filter, reference, before, context);
+    float score = score_of(fit, (float)length, passages->holes[lane],
+                           passages->missed[lane] > passages->holes[lane], tracking);
+    fit.score = (fit_passes(fit, (float)length, cuts, tracking.max_zip) &
+                 (score <= tracking.max_scores[QUALITY_LOOSE]))
+                    ? score
+                    : SCORE_REJECTED;
+    LANE_STORE(fit_rows, lane, fit);
+  }
+  LANES_SCATTER(fit_rows, fits);
+}
+
+// Fills memory->fits.
+RECO_FN void score_candidates(const Event *event, Candidates candidates) {
+  const Detector *detector = event->detector;
+  const Tracking *tracking = &detector->tracking;
+  FitContext context = {-1.0f / tracking->curvature_per_inv_pt,
+                        square(tracking->alignment_error),
+                        {event->progress.centre[0], event->progress.centre[1]},
+                        {detector->beam_slopes[0], detector->beam_slopes[1]},
+                        tracking->shape_offset,
+                        tracking->shape_error,
+                        tracking->shape_cost};
+  block_barrier(); // other threads wrote the candidates
+  FOR_GROUPS (first, candidates.count) {
+    FitGroup group;
+    group_start(event, &group, candidates, (uint32_t)first, context);
+    for (uint32_t k = candidates.length; k-- > 0;)
+      group_take(event, &group, candidates, (uint32_t)first, k, context);
+    group_finish(event, &group, candidates.length, context, event->memory->fits + first);
+  }
   block_barrier(); // other threads read the fits
 }
 

@@ -30,11 +30,25 @@ typedef struct {
 } Target;
 
 // Callers pass the layer's is_disk as a constant, once for each shape: a loop that tests it stays scalar.
-RECO_FN Target target_of(const Layer *layer, bool is_disk) {
-  Target target = {grid_of(layer), layer->r_min,    layer->r_max, layer->z_min,
-                   layer->z_max,   layer->max_dphi, is_disk};
+RECO_FN Target target_of(const Event *event, uint32_t l, bool is_disk) {
+  const Layer *layer = &event->detector->layers[l];
+  float shift = fabsf(event->progress.centre[0]) + fabsf(event->progress.centre[1]);
+  Target target = {grid_of(layer, layer_hit_count(event, l)),
+                   max_f(layer->r_min - shift, 0.1f),
+                   layer->r_max + shift,
+                   layer->z_min,
+                   layer->z_max,
+                   layer->max_dphi,
+                   is_disk};
   return target;
 }
+
+// Where the tracks of a search come from: one vertex, or anywhere along the beam.
+typedef struct {
+  bool is_vertex;
+  float z, z_error; // of the vertex; the error is times the window's sigmas
+  float max_tip;
+} Origin;
 
 // The radii, up to `greatest`, at which a wedge may meet the layer.
 RECO_FN Interval wedge_radii(Wedge wedge, Target target, float greatest) {
@@ -106,7 +120,7 @@ RECO_FN bool search(Event *event, Windows *windows, bool narrows, float narrowin
   SELECT_PAIRS(pairs, slot, count, first_label + (uint32_t)slot, entry, (uint32_t)windows->begin[slot],
                (uint32_t)windows->end[slot],
                window_holds(windows, slot, narrows, narrowing, r[entry], z[entry], azimuths[entry]), hits);
-  event->progress.work += pairs->tested;
+  event->progress.work += count + pairs->tested;
   return event_within(event, REASON_TOO_MUCH_WORK, event->progress.work, memory->capacity.work) &&
          event_within(event, REASON_TOO_MANY_PAIRS, pairs->count, pairs->capacity);
 }

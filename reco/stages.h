@@ -9,6 +9,9 @@
 #include "reco/hit.h"
 #include "reco/publish.h"
 #include "reco/schedule.h"
+#include "reco/seed_vertex.h"
+#include "reco/shadow.h"
+#include "reco/twins.h"
 #include "reco/unpack_cms.h"
 #include "reco/unpack_pixels.h"
 
@@ -20,7 +23,8 @@ RECO_FN void stage_unpack(Event *event, Step step) {
     event->progress.items = cms_unpack(event);
   else
     event->progress.summary = summary_error(REASON_WRONG_FORMAT, event->format, 0);
-  event->progress.items = pixels_mask(event, event->progress.items);
+  if (event->format != FORMAT_ITEMS) // a decoder has masked those
+    event->progress.items = pixels_mask(event, event->progress.items);
 }
 
 RECO_FN void stage_cluster(Event *event, Step step) {
@@ -36,24 +40,37 @@ RECO_FN void stage_hit(Event *event, Step step) {
     hits_make(event, event->progress.items, false);
 }
 
+// A pass that finds vertices moves the centre, so the index is built again after it.
 RECO_FN void stage_index(Event *event, Step step) {
-  if (step.pass == 0)
-    index_build(event);
-  else
+  const Pass *first = &event->detector->passes[0];
+  if (step.pass == 1 && first->finds_vertices)
+    seed_vertices_find(event, first->tip);
+  if (event_failed(event))
+    return;
+  if (step.pass <= first->finds_vertices)
+    index_build(event, step.pass < first->finds_vertices ? event->detector->seeding_layers : UINT32_MAX);
+  bool has_shadows = step.pass == first->finds_vertices && event->detector->shadow_layers;
+  if (has_shadows)
+    shadows_find(event);
+  if (has_shadows || step.pass > first->finds_vertices)
     index_hide_used(event);
 }
 
 RECO_FN void stage_seed(Event *event, Step step) {
-  // Without a field there is no momentum to cut on or to scatter by: an event has hits, and no tracks.
-  if (event->detector->tracking.field_tesla >= LEAST_FIELD_TESLA)
-    chains_find(event, step.pass);
+  chains_find(event, step.pass);
 }
 
 // Triplets wait until every pass has had its longer chains, and the vertices are known.
 RECO_FN void stage_fit(Event *event, Step step) {
+  Progress *progress = &event->progress;
   bool triplets = step.pass == event->detector->pass_count;
-  for (uint32_t length = triplets ? 3 : MOST_TRACK_HITS; length >= (triplets ? 3 : 4); length--)
-    clean_choose(event, triplets ? 0 : event->progress.pass_first_chain, length);
+  const Pass *pass = &event->detector->passes[triplets ? 0 : step.pass];
+  uint32_t least = triplets ? 3 : max_u32(pass->least_hits, 4);
+  for (uint32_t length = triplets ? 3 : progress->longest_chain; length >= least && !event_failed(event);
+       length--)
+    clean_choose(event, triplets ? 0 : progress->pass_first_chain, length);
+  if (!triplets && !pass->finds_vertices && pass->least_hits > 3)
+    progress->chains = progress->pass_first_chain;
   if (step.pass + 1 == event->detector->pass_count)
     overlaps_refit(event);
 }
@@ -61,8 +78,9 @@ RECO_FN void stage_fit(Event *event, Step step) {
 RECO_FN void stage_vertex(Event *event, Step step) {
   bool last = step.pass == event->detector->pass_count; // the first time, triplets only need rough positions
   if (last)
-    clean_twins(event);
-  vertices_find(event, last ? VERTEX_FIT_ROUNDS : 1);
+    twins_drop(event);
+  if (last || event->progress.chains > 0)
+    vertices_find(event, last ? event->memory->kept_tracks : NULL, last ? VERTEX_FIT_ROUNDS : 1);
 }
 
 RECO_FN void stage_publish(Event *event, Step step) {
@@ -72,7 +90,7 @@ RECO_FN void stage_publish(Event *event, Step step) {
   publish_module_numbers(event);
 }
 
-// Takes up an event where the step before left it. False if it has failed, and the step has nothing to do.
+// Takes up an event where the step before left it. False if the step has nothing to do.
 RECO_FN bool stage_enter(Event *event, Step step) {
   if (step.stage == STAGE_UNPACK) {
     memset(&event->progress, 0, sizeof event->progress);
@@ -80,7 +98,10 @@ RECO_FN bool stage_enter(Event *event, Step step) {
   } else {
     event->progress = *event->memory->progress;
   }
-  return !event_failed(event);
+  // Without a field there is no momentum to cut on or to scatter by: an event has hits, and no tracks.
+  bool has_tracks =
+      event->progress.summary.hits >= 3 && event->detector->tracking.field_tesla >= LEAST_FIELD_TESLA;
+  return !event_failed(event) && (has_tracks || step.stage < STAGE_INDEX || step.stage == STAGE_PUBLISH);
 }
 
 RECO_FN void stage_leave(const Event *event) {

@@ -28,7 +28,7 @@ RECO_FN float bell(float chi2) {
 }
 
 // Each track adds a bell of its own width and of equal area, in integers.
-RECO_FN void vertex_fill_density(const Event *event, const uint32_t *list, uint32_t count) {
+RECO_FN void vertex_fill_density(const Event *event, uint32_t count) {
   const Workspace *memory = event->memory;
   Vertexing cuts = event->detector->vertexing;
   uint32_t *density = memory->z_density;
@@ -37,9 +37,9 @@ RECO_FN void vertex_fill_density(const Event *event, const uint32_t *list, uint3
     density[bin] = 0;
   block_barrier(); // adding starts from zero
   FOR_EACH (i, count) {
-    const Fit *fit = &memory->tracks[list[i]].fit;
-    float centre = fit->zip * bins_per_cm + 0.5f * (float)cuts.bins;
-    float precision = 1.0f / (fit->var_zip * square(bins_per_cm) + 1.0f),
+    const Ray *ray = &memory->rays[i];
+    float centre = ray->zip * bins_per_cm + 0.5f * (float)cuts.bins;
+    float precision = 1.0f / (ray->var_zip * square(bins_per_cm) + 1.0f),
           height = VERTEX_DENSITY_ONE * sqrtf(precision);
     int32_t first = (int32_t)centre + 1 - VERTEX_KERNEL_BINS / 2;
     for (int32_t k = 0; k < VERTEX_KERNEL_BINS; k++)
@@ -82,14 +82,15 @@ RECO_FN uint32_t vertex_find_peaks(const Event *event) {
   return count;
 }
 
-RECO_FN Neighbours vertex_neighbours(const Vertex *vertices, uint32_t count, const Fit *fit, float max_chi2) {
+RECO_FN Neighbours vertex_neighbours(const Vertex *vertices, uint32_t count, float zip, float var_zip,
+                                     float max_chi2) {
   Neighbours near;
   near.first = 0;
   for (uint32_t left = count; left > 1; left -= left / 2)
-    near.first += left / 2 * (vertices[near.first + left / 2].z <= fit->zip);
+    near.first += left / 2 * (vertices[near.first + left / 2].z <= zip);
   FOR_UNROLLED (side, 2) {
     const Vertex *vertex = vertices + near.first + side;
-    near.chi2[side] = square(fit->zip - vertex->z) / (fit->var_zip + vertex->variance);
+    near.chi2[side] = square(zip - vertex->z) / (var_zip + vertex->variance);
     near.share[side] = vertex->tracks * bell(near.chi2[side]);
   }
   float scale = 1.0f / (bell(max_chi2) + near.share[0] + near.share[1]);
@@ -113,17 +114,15 @@ RECO_FN float vertex_tail_tracks(const Vertex *vertices, uint32_t v, const Verte
 }
 
 // Moves each vertex to the weighted mean of its tracks, and drops those with fewer than `least_tracks`.
-RECO_FN uint32_t vertex_refit(const Event *event, const uint32_t *list, uint32_t tracks, uint32_t count,
-                              float least_tracks) {
+RECO_FN uint32_t vertex_refit(const Event *event, uint32_t tracks, uint32_t count, float least_tracks) {
   const Workspace *memory = event->memory;
   vertex_clear_sums(memory, count + 2);
   FOR_EACH (i, tracks)
-    memory->neighbours[i] = vertex_neighbours(memory->vertices, count, &memory->tracks[list[i]].fit,
-                                              event->detector->vertexing.max_chi2);
+    memory->neighbours[i] = vertex_neighbours(memory->vertices, count, memory->rays[i].zip,
+                                              memory->rays[i].var_zip, event->detector->vertexing.max_chi2);
   FOR_EACH (i, tracks) {
-    const Fit *fit = &memory->tracks[list[i]].fit;
     Neighbours near = memory->neighbours[i];
-    float precision = 1.0f / (fit->var_zip + VERTEX_LEAST_VARIANCE), zip = fit->zip;
+    float precision = 1.0f / (memory->rays[i].var_zip + VERTEX_LEAST_VARIANCE), zip = memory->rays[i].zip;
     FOR_UNROLLED (side, 2) {
       VertexSums *sums = memory->vertex_sums + near.first + side;
       float weight = near.share[side] * precision;
@@ -149,18 +148,29 @@ RECO_FN uint32_t vertex_refit(const Event *event, const uint32_t *list, uint32_t
   return count;
 }
 
-// Fills memory->vertices, by rising z, from the tracks found so far.
-RECO_FN void vertices_find(Event *event, uint32_t rounds) {
+// Fills memory->vertices, by rising z, from the first `rays` of memory->rays. None has |zip| past the tracks'
+// limit.
+RECO_FN void vertices_of_rays(Event *event, uint32_t rays, uint32_t rounds, float least_tracks) {
+  vertex_fill_density(event, rays);
+  uint32_t count = vertex_find_peaks(event);
+  for (uint32_t round = 1; round <= rounds; round++)
+    count = vertex_refit(event, rays, count, least_tracks * (float)round / (float)rounds);
+  event->progress.summary.vertices = count;
+}
+
+// From the tracks that are listed in `kept`, or with NULL from all.
+RECO_FN void vertices_find(Event *event, const uint32_t *kept, uint32_t rounds) {
   const Workspace *memory = event->memory;
   const Vertexing *cuts = &event->detector->vertexing;
   FOR_EACH (t, event->progress.summary.tracks)
-    memory->flags[t] = vertex_accepts(cuts, &memory->tracks[t].fit);
-  uint32_t tracks = block_select(memory->flags, event->progress.summary.tracks, memory->list);
-  vertex_fill_density(event, memory->list, tracks);
-  uint32_t count = vertex_find_peaks(event);
-  for (uint32_t round = 1; round <= rounds; round++)
-    count = vertex_refit(event, memory->list, tracks, count, cuts->min_tracks * (float)round / (float)rounds);
-  event->progress.summary.vertices = count;
+    memory->flags[t] = vertex_accepts(cuts, &memory->track_fits[kept ? kept[t] : t]);
+  uint32_t rays = block_select(memory->flags, event->progress.summary.tracks, memory->list);
+  FOR_EACH (i, rays) {
+    const Fit *fit = &memory->track_fits[kept ? kept[memory->list[i]] : memory->list[i]];
+    memory->rays[i].zip = fit->zip;
+    memory->rays[i].var_zip = fit->var_zip;
+  }
+  vertices_of_rays(event, rays, rounds, cuts->min_tracks);
 }
 
 #endif

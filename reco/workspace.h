@@ -51,15 +51,26 @@ typedef struct {
 // All that the fit reads of a hit, in half a cache line.
 typedef struct {
   float x, y, z, var_u, var_v;
-  float columns;  // the cluster's length; negative if the module's edge cut it
-  float material; // at normal incidence
-  uint32_t module;
+  float columns;                // the cluster's length; negative if the module's edge cut it
+  float pitch;                  // of columns
+  uint32_t module_and_material; // the module, below the upper half of the float of its radiation lengths
 } Measurement;
 
-// A track candidate's hits, from the beam outwards.
+RECO_FN uint32_t measurement_module(Measurement hit) {
+  return hit.module_and_material & 0xffff;
+}
+
+// A track candidate: its two innermost hits, and the rest. That is the third hit of a triplet, or else the
+// chain that it grew from.
 typedef struct {
-  uint32_t hits[MOST_TRACK_HITS];
+  uint32_t inner, next, rest;
+  uint32_t layers; // bit l: it has a hit on layer l
 } Chain;
+
+// From the beam outwards.
+typedef struct {
+  uint32_t of[MOST_TRACK_HITS];
+} HitList;
 
 // A helix at its closest approach to the beam. inv_pt is charge / pT.
 typedef struct {
@@ -71,10 +82,16 @@ typedef struct {
 } Fit;
 
 typedef struct {
-  Fit fit;
-  Chain chain;
-  uint32_t length;
+  HitList hits;
+  uint32_t length, layers;
 } Track;
+
+// A track near the beam, as a straight line that a vertex may lie on.
+typedef struct {
+  float zip, var_zip, tip, var_tip;
+  float cosine, sine, cot_theta; // of its direction
+  uint32_t group;                // the vertex whose place across the beam it helps to find, or NONE
+} Ray;
 
 typedef struct {
   float z, variance;
@@ -84,6 +101,10 @@ typedef struct {
 typedef struct {
   uint64_t weight, moment, tracks; // in fixed point
 } VertexSums;
+
+typedef struct {
+  uint64_t normal[3], moment[2]; // in fixed point: the normal equations of a place across the beam
+} PlaceSums;
 
 // A track's two nearest vertices, `first` and the next, and how well it fits each.
 typedef struct {
@@ -96,7 +117,9 @@ typedef struct {
   Summary summary;
   uint64_t work;
   uint32_t items; // pixels and notes after unpacking; then clusters
-  uint32_t chains, pass_first_chain;
+  uint32_t chains, pass_first_chain, longest_chain;
+  // Where across the beam the collisions are, once a pass has looked. Searches and fits measure from there.
+  float centre[2], centre_error;
 } Progress;
 
 // X(type, name, length). The two phases' arrays overlap in memory.
@@ -116,40 +139,54 @@ typedef struct {
   X(Cluster, clusters, capacity.clusters)     \
   X(uint64_t, cluster_charges, capacity.clusters)
 
-#define TRACK_PHASE_ARRAYS(X)                            \
-  X(uint32_t, layer_hits, MOST_LAYERS + 1)               \
-  X(uint32_t, cell_starts, cells)                        \
-  X(uint64_t, keys, 2 * (size_t)capacity.clusters)       \
-  X(uint64_t, spare_keys, 2 * (size_t)capacity.clusters) \
-  X(float, entry_r, 2 * (size_t)capacity.clusters)       \
-  X(float, entry_z, 2 * (size_t)capacity.clusters)       \
-  X(float, entry_phi, 2 * (size_t)capacity.clusters)     \
-  X(uint32_t, entry_hits, 2 * (size_t)capacity.clusters) \
-  X(uint8_t, used, capacity.clusters)                    \
-  X(uint64_t, claims, capacity.clusters)                 \
-  X(uint32_t, stub_inner, capacity.pairs)                \
-  X(uint32_t, stub_outer, capacity.pairs)                \
-  X(uint32_t, found_stubs, capacity.pairs)               \
-  X(uint32_t, found_hits, capacity.pairs)                \
-  X(Chain, chains, capacity.chains)                      \
-  X(uint8_t, chain_lengths, capacity.chains)             \
-  X(uint8_t, chain_layers, capacity.chains)              \
-  X(uint8_t, flags, capacity.chains)                     \
-  X(Neighbours, neighbours, most_tracks(capacity))       \
-  X(uint32_t, list, capacity.chains)                     \
-  X(uint32_t, sublist, capacity.chains)                  \
-  X(uint32_t, winners, most_tracks(capacity))            \
-  X(Fit, fits, capacity.chains)                          \
-  X(uint32_t, candidate_tracks, capacity.chains)         \
-  X(Track, tracks, most_tracks(capacity))                \
-  X(Chain, overlaps, most_tracks(capacity))              \
-  X(Track, spare_tracks, most_tracks(capacity))          \
-  X(uint32_t, z_density, vertex_bins)                    \
-  X(uint8_t, z_peaks, vertex_bins)                       \
-  X(uint32_t, vertex_list, vertex_bins)                  \
-  X(VertexSums, vertex_sums, vertex_bins)                \
-  X(Vertex, vertices, vertex_bins)                       \
+#define TRACK_PHASE_ARRAYS(X)                                                \
+  X(uint32_t, layer_hits, MOST_LAYERS + 1)                                   \
+  X(uint32_t, cell_starts, cells)                                            \
+  X(uint64_t, keys, 2 * (size_t)capacity.clusters + vertex_bins)             \
+  X(uint64_t, spare_keys, 2 * (size_t)capacity.clusters + vertex_bins)       \
+  X(float, entry_r, 2 * (size_t)capacity.clusters)                           \
+  X(float, entry_z, 2 * (size_t)capacity.clusters)                           \
+  X(float, entry_phi, 2 * (size_t)capacity.clusters)                         \
+  X(uint32_t, entry_hits, 2 * (size_t)capacity.clusters)                     \
+  X(uint8_t, used, capacity.clusters)                                        \
+  X(uint32_t, shadows, capacity.clusters)                                    \
+  X(uint64_t, claims, capacity.clusters)                                     \
+  X(uint32_t, stub_inner, capacity.pairs)                                    \
+  X(uint32_t, stub_outer, capacity.pairs)                                    \
+  X(uint32_t, found_stubs, capacity.pairs)                                   \
+  X(uint32_t, found_hits, capacity.pairs)                                    \
+  X(Chain, chains, capacity.chains)                                          \
+  X(uint8_t, chain_lengths, capacity.chains)                                 \
+  X(uint8_t, chain_layers, capacity.chains)                                  \
+  X(uint8_t, flags, most_listed(capacity))                                   \
+  X(uint32_t, list, most_listed(capacity))                                   \
+  X(uint32_t, sublist, most_listed(capacity))                                \
+  X(uint32_t, winners, most_tracks(capacity))                                \
+  X(uint32_t, candidate_hits, CANDIDATE_HITS *(size_t)most_listed(capacity)) \
+  X(uint32_t, candidate_layers, most_listed(capacity))                       \
+  X(Fit, fits, most_listed(capacity))                                        \
+  X(uint32_t, candidate_tracks, capacity.chains)                             \
+  X(Track, tracks, most_tracks(capacity))                                    \
+  X(Fit, track_fits, most_tracks(capacity))                                  \
+  X(HitList, overlaps, most_tracks(capacity))                                \
+  X(uint32_t, kept_tracks, most_tracks(capacity))                            \
+  X(Ray, rays, capacity.clusters)                                            \
+  X(Neighbours, neighbours, capacity.clusters)                               \
+  X(uint32_t, z_density, vertex_bins)                                        \
+  X(uint8_t, z_peaks, vertex_bins)                                           \
+  X(uint32_t, vertex_list, vertex_bins)                                      \
+  X(VertexSums, vertex_sums, vertex_bins)                                    \
+  X(PlaceSums, place_sums, vertex_bins)                                      \
+  X(Vertex, vertices, vertex_bins)                                           \
   X(Vertex, spare_vertices, vertex_bins)
+
+// The candidates of one length may have this many hits for each chain that there is room for.
+enum { CANDIDATE_HITS = 4 };
+
+// The lists that hold chains also hold tracks.
+RECO_FN uint32_t most_listed(Capacity capacity) {
+  return max_u32(capacity.chains, capacity.clusters);
+}
 
 // Every track has three hits that no earlier track has (clean.h).
 RECO_FN uint32_t most_tracks(Capacity capacity) {

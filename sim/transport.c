@@ -2,6 +2,7 @@
 
 #include "detector/module.h"
 #include "reco/fit.h"
+#include "reco/matrix.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,5 @@
 // From hits to tracks and vertices. The figures of merit are tested through the program, in system/.
+#include "reco/index.h"
 #include "tests/unit/rig.h"
 
 #include <stdlib.h>
@@ -137,7 +138,9 @@ TEST(a_layers_cells_hold_each_of_its_hits_twice_and_nothing_else) {
   uint8_t *seen = allocate(workspace->progress->summary.hits, 1);
   for (uint32_t l = 0; l < rig->detector->layer_count; l++) {
     const Layer *layer = &rig->detector->layers[l];
-    const uint32_t *starts = workspace->cell_starts + layer->first_cell, cells = layer->strips * layer->bins;
+    const uint32_t *starts = workspace->cell_starts + layer->first_cell,
+                   hits = workspace->layer_hits[l + 1] - workspace->layer_hits[l];
+    uint32_t cells = layer->strips ? layer->strips * (uint32_t)grid_of(layer, hits).bins : 0;
     for (uint32_t entry = starts[0]; entry < starts[cells]; entry++) {
       assert_in_range(workspace->entry_hits[entry], workspace->layer_hits[l],
                       workspace->layer_hits[l + 1] - 1);
