@@ -61,8 +61,8 @@ static bool derive(Detector *detector, Error *error) {
   detector->vertexing.bins =
       2 * ((uint32_t)(detector->tracking.max_zip / detector->vertexing.bin_width) + VERTEX_KERNEL_BINS);
   for (Pass *pass = detector->passes; pass < detector->passes + detector->pass_count; pass++) {
-    pass->tip = pass->tip > 0 ? pass->tip : detector->tracking.window_tip;
-    pass->sigmas = pass->sigmas > 0 ? pass->sigmas : detector->tracking.window_sigmas;
+    pass->tip = pass->own_tip > 0 ? pass->own_tip : detector->tracking.window_tip;
+    pass->sigmas = pass->own_sigmas > 0 ? pass->own_sigmas : detector->tracking.window_sigmas;
     pass->min_pt = INFINITY;
   }
   for (const SeedPair *pair = detector->seed_pairs; pair < detector->seed_pairs + detector->seed_pair_count;

@@ -99,8 +99,8 @@ static const Setting of_pass[] = {
     {"pass", "from", offsetof(Pass, from_vertices), 0, 0, 0, true, origins},
     {"pass", "skips", offsetof(Pass, skips), 0, 0, 0, true, no_yes},
     {"pass", "least_hits", offsetof(Pass, least_hits), 3, 3, MOST_TRACK_HITS, true, NULL},
-    {"pass", "tip", offsetof(Pass, tip), 0, 0, 10, false, NULL},
-    {"pass", "sigmas", offsetof(Pass, sigmas), 0, 0, 20, false, NULL},
+    {"pass", "tip", offsetof(Pass, own_tip), 0, 0, 10, false, NULL},
+    {"pass", "sigmas", offsetof(Pass, own_sigmas), 0, 0, 20, false, NULL},
 };
 
 const SettingTable detector_settings = {of_detector, COUNT_OF(of_detector)},

@@ -84,8 +84,9 @@ typedef struct {
   uint32_t finds_vertices; // its triplets only show where the collisions are (seed_vertex.h)
   uint32_t from_vertices;  // its tracks come from those, rather than from anywhere along the beam
   uint32_t skips, least_hits;
-  float tip, sigmas; // that its windows allow for; 0 for those of Tracking
-  float min_pt;      // the least of its pairs'
+  float own_tip, own_sigmas; // 0 for those of Tracking
+  float tip, sigmas;         // that its windows allow for
+  float min_pt;              // the least of its pairs'
 } Pass;
 
 typedef struct {

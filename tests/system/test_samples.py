@@ -1,4 +1,4 @@
-"""CMS's own data and an independent simulation, where a folder `shared` beside the checkout has them."""
+"""CMS's own data and independent simulations, where a folder `shared` beside the checkout has them."""
 
 import json
 import os
@@ -69,6 +69,32 @@ class Samples(Case):
         for name, value in json.loads(run("validate", "--json", PILEUP.parent, tables)).items():
             self.assertAlmostEqual(value, ours[name], delta=1e-4 + 1e-3 * value, msg=name)
             self.assertTrue(not name.endswith("_pull") or 0.85 <= value <= 1.2, name)
+
+
+class OtherDetectors(Case):
+    def reconstruct(self, detector: str, sample: str) -> tuple[list[int], Any]:
+        """The hits of each event and the score, after checking that every back end agrees."""
+        folder = SHARED / "data" / detector
+        arguments = ["--detector", detector, "--conditions", folder, folder / sample / "pixels.csv.gz"]
+        run("verify", "--against", "baseline", *arguments)
+        run("verify", *arguments, program=EMULATED, env={"PIXSEED_TEST_GPUS": 1, "PIXSEED_TEST_THREADS": 128})
+        tables = self.tables("run", *arguments)
+        return [int(row["hits"]) for row in rows(tables / "events.csv")], score("truth", folder / sample, tables)
+
+    def test_lead_frames_in_the_its(self) -> None:
+        hits, figures = self.reconstruct("its", "lead")
+        self.assertEqual(hits, [51897, 26166, 9929, 5069, 3023, 791, 273, 367, 19483, 1504])
+        self.assertGreaterEqual(min(figures["efficiency_above_0.9_gev"], figures["efficiency_0.5_to_0.9_gev"]), 0.95)
+        self.assertGreaterEqual(figures["efficiency_0.2_to_0.5_gev"], 0.9)
+        self.assertLessEqual(figures["fake_rate"], 0.03)
+        self.assertGreaterEqual(figures["vertex_efficiency"], 0.85)
+        self.assertLessEqual(figures["vertex_fake_rate"], 0.15)
+
+    def test_the_trackml_event(self) -> None:
+        hits, figures = self.reconstruct("trackml", "event")
+        self.assertEqual(hits, [65956])
+        self.assertGreaterEqual(figures["efficiency_above_0.9_gev"], 0.95)
+        self.assertLessEqual(figures["fake_rate"], 0.1)
 
 
 if __name__ == "__main__":

@@ -30,9 +30,7 @@ TEST(a_file_reads_the_same_however_it_was_saved) {
   buffer_free(&whole);
 }
 
-TEST(printed_settings_give_the_same_detector) {
-  const char *text = BASE "field_tesla = 2.1\n[modules]\ndead = 0 5-9 1855\nbridged = 0-95\n[inward]\n3 = "
-                          "2\n[pass 2]\npair = 1 2 0.7 9\n";
+static void check_printed(const char *text) {
   Error error;
   Detector *detector = rig_load(text, &error);
   Buffer printed = {0};
@@ -40,6 +38,20 @@ TEST(printed_settings_give_the_same_detector) {
   check_same(text, (const char *)printed.bytes);
   buffer_free(&printed);
   free(detector);
+}
+
+TEST(a_files_own_pairs_replace_its_bases_passes) {
+  Error error;
+  Detector *detector = rig_load("[detector]\nbase = its\n[pass 1]\nleast_hits = 6\npair = 5 6 1 20", &error);
+  assert_true(detector->pass_count == 1 && detector->seed_pair_count == 1);
+  assert_true(detector->passes[0].least_hits == 6 && !detector->passes[0].finds_vertices);
+  free(detector);
+}
+
+TEST(printed_settings_give_the_same_detector) {
+  check_printed("[detector]\nbase = its\n[pass 4]\nleast_hits = 6\n");
+  check_printed(BASE "field_tesla = 2.1\n[modules]\ndead = 0 5-9 1855\nbridged = 0-95\n[inward]\n3 = "
+                     "2\n[pass 2]\npair = 1 2 0.7 9\n");
 }
 
 TEST(a_fault_is_named_with_its_line) {
@@ -53,6 +65,12 @@ TEST(a_fault_is_named_with_its_line) {
       {BASE "[inward]\n2 = 3", ":4: layer 3 cannot lie inward of layer 2"},
       {BASE "[pass 1]\npair = 2 3 0,5 15", ":4: a pair is four numbers, with decimal points"},
       {BASE "[pass 1]\npair = 2 12 0.5 15", "a pair names layer 12"},
+      {BASE "[inward]\n3 = else 1", ":4: a layer has to come before 'else'"},
+      {BASE "[pass 2]\nfrom = vertices", "[pass 2] starts from vertices, which an earlier pass has to find"},
+      {BASE "[pass 2]\nfinds = vertices", "only [pass 1] can find vertices"},
+      {BASE "[pass 2]\nskips = perhaps", ":4: skips must be no or yes, not 'perhaps'"},
+      {BASE "[layer 0]\npair_overlaps = yes", "only if it is a disk"},
+      {"[detector]\nbase = trackml", "give --conditions, a folder that holds modules.csv"},
       {BASE "[modules]\ndead = 9-5", ":4: the end of a range must be"},
       {BASE "[modules]\ndead = 1856", "names module 1856, which the detector lacks"},
       {BASE "[layer 10]\nshape = disk", "[layer 10] lacks material"},
@@ -68,4 +86,4 @@ TEST(a_fault_is_named_with_its_line) {
 }
 
 RUN_TESTS(T(a_file_reads_the_same_however_it_was_saved), T(printed_settings_give_the_same_detector),
-          T(a_fault_is_named_with_its_line))
+          T(a_files_own_pairs_replace_its_bases_passes), T(a_fault_is_named_with_its_line))
