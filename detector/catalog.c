@@ -152,10 +152,24 @@ static bool load_sets(Catalog *catalog, uint64_t most_bytes, Error *error) {
   return true;
 }
 
+static uint64_t checksum(const Catalog *catalog) {
+  Sources all = {0};
+  Buffer *bytes = sources_add(&all, TABLE);
+  for (const Validity *range = catalog->ranges; range < catalog->ranges + catalog->range_count; range++) {
+    uint64_t row[] = {range->first, range->last, catalog->sets[range->set].detector->id};
+    buffer_append(bytes, row, sizeof row);
+  }
+  uint64_t id = sources_id(&all);
+  sources_free(&all);
+  return id;
+}
+
 bool catalog_load(Catalog *catalog, const char *settings, const char *conditions, uint64_t most_bytes,
                   Error *error) {
   bool ok = read_ranges(catalog, settings, conditions, error) && load_sets(catalog, most_bytes, error);
-  if (!ok)
+  if (ok)
+    catalog->id = checksum(catalog);
+  else
     catalog_free(catalog);
   return ok;
 }

@@ -27,6 +27,7 @@ typedef struct {
   ConditionSet *sets;
   Validity *ranges; // rising; none overlaps another
   size_t set_count, range_count;
+  uint64_t id; // a checksum of the ranges and their sets
 } Catalog;
 
 // Loads every set, or none. The arguments are detector_load's; the detectors may take `most_bytes` in all.

@@ -37,8 +37,7 @@ static void make_current(Conditions *conditions, Bank *bank) {
   conditions->current = bank;
   conditions->latest = catalog->ranges[catalog->range_count - 1].set;
   log_line(LOG_INFO, "conditions are loaded", LOG_NUMBER("ranges", catalog->range_count),
-           LOG_NUMBER("sets", catalog->set_count),
-           LOG_TEXT("last", conditions_name(conditions_latest(conditions)->id).text));
+           LOG_NUMBER("sets", catalog->set_count), LOG_TEXT("catalog", conditions_name(catalog->id).text));
 }
 
 void conditions_start(Daemon *daemon, Catalog *catalog) {

@@ -4,8 +4,8 @@
 
 enum {
   LEAST_WINDOW = 1 << 20,
-  USUAL_GROWTH = 4, // from an input to the room for its outcome
-  TIME_FRAME_GROWTH = 16,
+  USUAL_GROWTH = 4,                     // from an input to the room for its outcome
+  EMPTY_FRAME_GROWTH = 16,              // from a link's readout frame without hits to its event
   TIME_FRAME_OVERHEAD = 128 * 18 * 160, // the readout frames of a long one, without rows
   OUTCOME_OVERHEAD = 512,               // holds any outcome without rows
   REFUSALS_CHARGE = 16 << 20, // what the refusals of a producer past its credit may add to its charge
@@ -59,17 +59,17 @@ uint64_t ledger_oldest_ns(const Ledger *ledger) {
   return batch->arrival_ns;
 }
 
-// An event's tracks and vertices take a third of its size, and its hits nearly three times. A time frame
-// spends far fewer bytes on a hit, and has many events. No batch gets more than a quarter of all the room.
+// An event's tracks and vertices take a third of its size, and its hits nearly three times. A time frame of
+// lead collisions grows half as much again, and each of its events takes room even if it is empty. No batch
+// gets more than a quarter of all the room.
 static uint32_t likely_outcome_size(const Ledger *ledger, const Offer *offer, size_t index) {
-  uint64_t size = zmq_msg_size(&offer->inputs[index]);
-  bool hits = offer->request->products & PRODUCT_HITS;
+  uint64_t size = zmq_msg_size(&offer->inputs[index]),
+           rows = offer->request->products & PRODUCT_HITS ? USUAL_GROWTH * size : size;
   if (offer->request->format != PIXSEED__FORMAT__ITS_RAW)
-    return OUTCOME_OVERHEAD + (uint32_t)(hits ? USUAL_GROWTH * size : size);
-  uint64_t frames = TIME_FRAME_GROWTH * size < TIME_FRAME_OVERHEAD ? TIME_FRAME_GROWTH * size
-                                                                   : TIME_FRAME_OVERHEAD,
-           likely = frames + (hits ? TIME_FRAME_GROWTH : USUAL_GROWTH) * size,
-           most = ledger->outputs.size / 4 / offer->cost * size;
+    return OUTCOME_OVERHEAD + (uint32_t)rows;
+  uint64_t frames = EMPTY_FRAME_GROWTH * size < TIME_FRAME_OVERHEAD ? EMPTY_FRAME_GROWTH * size
+                                                                    : TIME_FRAME_OVERHEAD,
+           likely = frames + 2 * rows, most = ledger->outputs.size / 4 / offer->cost * size;
   return OUTCOME_OVERHEAD + (uint32_t)(likely < most ? likely : most);
 }
 

@@ -249,8 +249,10 @@ static void print_metric(Buffer *text, const Metric *metric, const Snapshot *sna
 
 void metrics_prometheus(const Daemon *daemon, Buffer *text) {
   Snapshot snapshot = take_snapshot(daemon);
-  print_heading(text, "info", "gauge", "The build, and the conditions of the latest event.");
-  buffer_print(text, "pixseed_info{build=\"%s\",conditions=\"%s\"} 1\n", pixseed_build,
+  print_heading(text, "info", "gauge",
+                "The build, a checksum of all loaded conditions, and those of the latest event.");
+  buffer_print(text, "pixseed_info{build=\"%s\",catalog=\"%s\",conditions=\"%s\"} 1\n", pixseed_build,
+               conditions_name(daemon->conditions.current->catalog.id).text,
                conditions_name(conditions_latest(&daemon->conditions)->id).text);
   for (const Metric *metric = metrics; metric < metrics + COUNT_OF(metrics); metric++)
     if (metric->form == TIMES)

@@ -73,8 +73,10 @@ static json_t *recent_json(Rates rates) {
 
 static void print_status(const Daemon *daemon, uint32_t most_rows, Buffer *text) {
   const Conditions *conditions = &daemon->conditions;
-  ConditionsName name = conditions_name(conditions_latest(conditions)->id);
+  ConditionsName name = conditions_name(conditions_latest(conditions)->id),
+                 catalog = conditions_name(conditions->current->catalog.id);
   const char *const texts[][2] = {{"build", pixseed_build},
+                                  {"catalog", catalog.text},
                                   {"conditions", name.text},
                                   {"state", health_state(daemon)},
                                   {"reload_error", conditions->refusal.text},

@@ -59,8 +59,9 @@ export function drawHistory(canvas, series, filled) {
     pen.beginPath();
     values.forEach((value, i) => {
       if (value === undefined) return;
-      if (values[i - 1] === undefined) pen.moveTo(x(i + 1 - count) - 0.1, y(value));
-      pen.lineTo(x(i + 1 - count), y(value));
+      const at = x(i + 1 - count), begins = values[i - 1] === undefined;
+      if (begins && values[i + 1] === undefined) pen.fillRect(at - 1.5, y(value) - 1.5, 3, 3);
+      pen[begins ? "moveTo" : "lineTo"](at, y(value));
     });
     pen.stroke();
     if (!filled) continue;

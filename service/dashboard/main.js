@@ -7,7 +7,7 @@ import {drawOccupancy, makeLayers} from "./occupancy.js";
 
 const PERIOD_MS = 2000, MOST_ROWS = 8;
 const element = id => document.getElementById(id);
-const percent = (part, all) => all ? `${short(100 * part / all)}%` : "–";
+const percent = (part, all) => all ? `${Number((100 * part / all).toPrecision(2))}%` : "–";
 const duration = seconds => seconds < 1 ? `${short(1e3 * seconds)} ms` : seconds < 120 ? `${short(seconds)} s`
   : seconds < 7200 ? `${whole(seconds / 60)} min` : `${short(seconds / 3600)} h`;
 

@@ -66,6 +66,16 @@ def wait_for(condition: Callable[[], object]) -> None:
         time.sleep(0.005)
 
 
+def http_get(url: str, method: str = "GET") -> tuple[int, str]:
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        response = opener.open(urllib.request.Request(url, method=method), timeout=30)
+    except urllib.error.HTTPError as error:
+        response = error
+    with response:
+        return response.getcode(), response.read().decode()
+
+
 def split_events(raw: bytes) -> list[bytes]:
     events, begin = [], 0
     while begin < len(raw):
@@ -112,13 +122,7 @@ class Daemon:
         return (self.folder / "log").read_text()
 
     def get(self, path: str, method: str = "GET") -> tuple[int, str]:
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        try:
-            response = opener.open(urllib.request.Request(f"http://{self.http}{path}", method=method), timeout=30)
-        except urllib.error.HTTPError as error:
-            response = error
-        with response:
-            return response.getcode(), response.read().decode()
+        return http_get(f"http://{self.http}{path}", method)
 
     def stats(self) -> Any:
         return json.loads(self.get("/stats")[1])
@@ -209,8 +213,8 @@ class Case(unittest.TestCase):
         return producer
 
     @contextlib.contextmanager
-    def background(self, *arguments: object) -> Iterator["subprocess.Popen[str]"]:
-        with start(*arguments) as process:
+    def background(self, *arguments: object, **more: Any) -> Iterator["subprocess.Popen[str]"]:
+        with start(*arguments, **more) as process:
             try:
                 yield process
             finally:

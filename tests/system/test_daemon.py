@@ -39,6 +39,25 @@ class Protocol(Case):
         outcomes = self.producer(self.serve()).ask([event, EMPTY_EVENT, event], products=HITS)
         self.assertEqual([len(outcome.hits.z) for outcome in outcomes], [1040, 0, 1040])
 
+    def test_a_time_frame_counts_as_its_events_and_keeps_its_format_in_the_error_stream(self) -> None:
+        pages = (self.simulate(5, 1, "--detector", "its").parent / "its.raw").read_bytes()
+        daemon = self.serve("--detector", "its")
+        producer = self.producer(daemon)
+        producer.send([pages, pages], format=wire.ITS_RAW, products=7, event=[10, 20], lumisection=[1, 2])
+        outcomes = [wire.Outcome.FromString(frame).events for frame in producer.socket.recv_multipart()[1:]]
+        self.assertEqual([[event.event for event in events] for events in outcomes],
+                         [list(range(10, 15)), list(range(20, 25))])
+        stats = daemon.stats()
+        self.assertEqual([(row["received"], row["ok"]) for row in stats["lumisections"]], [(5, 5)] * 2)
+        self.assertEqual((stats["events_received_total"], stats["inputs_resized_total"], stats["hits_total"]),
+                         (10, 0, sum(len(event.hits.x) for events in outcomes for event in events)))
+        daemon = self.serve()
+        (event,) = self.producer(daemon).ask([pages], format=wire.ITS_RAW)
+        self.assertEqual(event.reason, wire.WRONG_FORMAT)
+        wait_for(lambda: daemon.stats()["error_stream_events_total"]["kept"])
+        (record,) = daemon.errors.glob("*.failed")
+        self.assertIn("with the same bytes", run("replay", record, status=None))
+
     def test_a_bad_request_gets_a_refusal_and_harms_no_later_one(self) -> None:
         producer = self.producer(self.serve())
         for frames in ([b""], [b"\xff" * 50, EMPTY_EVENT], [b"\x08\x01", EMPTY_EVENT]):
