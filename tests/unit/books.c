@@ -10,8 +10,10 @@ static void count_event(void *count, EventId id, const Result *result) {
 }
 
 static TaskReport record_time_frame(uint8_t *outcome, uint32_t room) {
-  const Summary summaries[] = {{.status = STATUS_OK}, summary_error(REASON_TOO_MANY_WORDS, 9, 8),
-                               {.status = STATUS_DEGRADED, .reason = REASON_NO_SUCH_MODULE}, summary_error(REASON_TOO_MUCH_WORK, 7, 6)};
+  const Summary summaries[] = {{.status = STATUS_OK},
+                               summary_error(REASON_TOO_MANY_WORDS, 9, 8),
+                               {.status = STATUS_DEGRADED, .reason = REASON_NO_SUCH_MODULE},
+                               summary_error(REASON_TOO_MUCH_WORK, 7, 6)};
   Task task = {.id.event = 100, .output_room = room};
   TaskReport report = {0};
   for (uint32_t i = 0; i < COUNT_OF(summaries); i++)
@@ -58,3 +60,7 @@ TEST(feds_stay_in_order_and_bounded) {
     assert_int_equal(2 * row->drops, row->errors);
   }
 }
+
+RUN_TESTS(T(each_event_of_a_time_frame_counts_by_its_own_status),
+          T(an_outcome_without_room_is_measured_and_writes_nothing_past_it),
+          T(feds_stay_in_order_and_bounded))
