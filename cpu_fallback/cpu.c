@@ -10,6 +10,9 @@
 // The large workspace is given back after this many events in a row have done without it.
 enum { LARGE_IDLE_EVENTS = 256 };
 
+// Reading the clock would take longer than a tiny input's stages, so one such input is timed for several.
+enum { TINY_INPUT_BYTES = 64, TINY_TIMED_EVERY = 17 };
+
 const char *const isa_names[] = {"auto", "baseline", "avx2", "avx512", NULL};
 
 typedef struct {
@@ -23,7 +26,7 @@ typedef struct {
   Backend backend;
   const StageFunction *stages;
   Mapped regular, large;
-  unsigned since_large;
+  unsigned since_large, tiny_inputs;
   HighWater high_water;
 } Cpu;
 
@@ -77,11 +80,14 @@ static Result reconstruct_in(Cpu *cpu, Mapped *mapped, Input input) {
                  .input = input.bytes,
                  .input_bytes = (uint32_t)input.size,
                  .format = input.format};
-  uint64_t before = clock_ns();
+  uint64_t weight = input.size > TINY_INPUT_BYTES           ? 1
+                    : ++cpu->tiny_inputs % TINY_TIMED_EVERY ? 0
+                                                            : TINY_TIMED_EVERY;
+  uint64_t before = weight ? clock_ns() : 0;
   for (Step step = {0}; step.stage != STAGE_COUNT; step = step_after(step, input.detector->pass_count)) {
     cpu->stages[step.stage](event, step);
-    uint64_t after = clock_ns();
-    cpu->backend.stage_ns[step.stage] += after - before;
+    uint64_t after = weight ? clock_ns() : 0;
+    cpu->backend.stage_ns[step.stage] += weight * (after - before);
     before = after;
   }
   high_water_note(&cpu->high_water, workspace->progress, !regular);

@@ -145,7 +145,8 @@ bool access_pump(Access *access) {
   enum { REQUEST_ID = 1, KEY = 6 };
   void *socket = access->authenticator.zmq;
   for (int answered = 0; answered < QUESTIONS_PER_TURN; answered++) {
-    if (!socket || !message_receive(&access->question, socket, KEY + 1))
+    if (!access->authenticator.stirred ||
+        !(access->authenticator.stirred = message_receive(&access->question, socket, KEY + 1)))
       return false;
     zmq_msg_t *frames = access->question.frames;
     bool known = false;

@@ -77,6 +77,8 @@ static void before_sleep(uv_prepare_t *handle) {
   more |= publisher_pump(&daemon->publisher);
   follow_state(daemon);
   conditions_pump(daemon);
+  more |= ledger_await(&daemon->ledger, daemon->state == DAEMON_DRAINING || daemon->intake.inlet.held ||
+                                            daemon->pipeline.push.zmq);
   if (more)
     uv_idle_start(&daemon->stay_awake, keep_turning);
   else

@@ -2,10 +2,7 @@
 
 #include "service/daemon.h"
 
-enum {
-  ORDINARY_INPUT_BYTES = 256 << 10, // what a back end's best_batch counts in
-  MOST_CPU_TASKS = 64,
-};
+enum { ORDINARY_INPUT_BYTES = 256 << 10 }; // what a back end's best_batch counts in
 
 static Ticket *take_first(Ticket **list) {
   Ticket *ticket = *list, *job = NULL;
@@ -58,7 +55,7 @@ static void feed_cpu(Daemon *daemon, Worker *worker, unsigned depth, bool takes_
     if (queue->for_cpu)
       pool_send(channel, take_first(&queue->for_cpu));
     else if (takes_waiting && (depth == 0 || queue->waiting >= worker->channel_count))
-      send_waiting(queue, channel, MOST_CPU_TASKS, share < best ? share : best);
+      send_waiting(queue, channel, MOST_JOB_TASKS, share < best ? share : best);
   }
 }
 

@@ -62,6 +62,7 @@ static enum MHD_Result answer(void *daemon, struct MHD_Connection *connection, c
   (void)upload;
   (void)request;
   *upload_size = 0;
+  ledger_collect(daemon);
   Buffer body = {0};
   const char *type = PLAIN_TEXT;
   bool reads = strcmp(method, MHD_HTTP_METHOD_GET) == 0 || strcmp(method, MHD_HTTP_METHOD_HEAD) == 0;

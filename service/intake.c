@@ -78,6 +78,7 @@ static void send_reply(Daemon *daemon, Batch *batch, Pixseed__Refusal refusal, c
   reply.detail = short_detail;
   reply.limits = &limits;
   void *socket = daemon->intake.inlet.socket.zmq;
+  daemon->intake.inlet.socket.stirred = true;
   if (TEMP_FAILURE_RETRY(
           zmq_send(socket, batch->producer->id, batch->producer->id_size, ZMQ_SNDMORE | ZMQ_DONTWAIT)) < 0) {
     daemon->stats.undelivered += batch->count; // the producer has gone; it still has the batch
@@ -170,10 +171,12 @@ static bool take_request(Daemon *daemon, Message *message, zmq_msg_t *no_peer) {
 }
 
 bool intake_take(Daemon *daemon, Inlet *inlet, zmq_msg_t *no_peer) {
-  if (!inlet->held && !message_receive(&inlet->message, inlet->socket.zmq, 2 + MOST_BATCH_INPUTS))
+  BoundSocket *socket = &inlet->socket;
+  if (!inlet->held && !(socket->stirred = socket->stirred && message_receive(&inlet->message, socket->zmq,
+                                                                             2 + MOST_BATCH_INPUTS)))
     return false;
   if ((inlet->held = !take_request(daemon, &inlet->message, no_peer)))
-    bound_socket_events(&inlet->socket);
+    bound_socket_events(socket);
   return !inlet->held;
 }
 

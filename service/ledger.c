@@ -249,8 +249,9 @@ void ledger_release_frame(void *bytes, void *released) {
   bool last = --batch->frames_held == 0;
   if (last)
     LL_PREPEND2(ledger->released, batch, next_released);
+  bool wakes = last && ledger->wants_wake;
   pthread_mutex_unlock(&ledger->released_lock);
-  if (last)
+  if (wakes)
     uv_async_send(&ledger->wake);
 }
 
@@ -264,6 +265,14 @@ void ledger_collect(Daemon *daemon) {
     next = batch->next_released;
     ledger_close_batch(ledger, batch);
   }
+}
+
+bool ledger_await(Ledger *ledger, bool awaits) {
+  pthread_mutex_lock(&ledger->released_lock);
+  ledger->wants_wake = awaits;
+  bool happened = awaits && ledger->released;
+  pthread_mutex_unlock(&ledger->released_lock);
+  return happened;
 }
 
 bool ledger_log_abandoned(const Ledger *ledger) {

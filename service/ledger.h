@@ -16,6 +16,7 @@ typedef struct {
   RateLimit error_lines;
   pthread_mutex_t released_lock;
   Batch *released; // by ZeroMQ's threads
+  bool wants_wake; // under that lock too
   uv_async_t wake;
 } Ledger;
 
@@ -67,6 +68,10 @@ void ledger_close_batch(Ledger *ledger, Batch *batch);
 
 // Frees the batches that other threads have released.
 void ledger_collect(struct Daemon *daemon);
+
+// Says whether a release is to wake the loop; otherwise it is collected in whatever turn comes next. True if
+// one that is awaited has already happened.
+bool ledger_await(Ledger *ledger, bool awaits);
 
 // Names the batches whose outcomes have not left; false if there are none.
 bool ledger_log_abandoned(const Ledger *ledger);

@@ -24,14 +24,14 @@ bool publisher_start(Daemon *daemon, Error *error) {
 
 // XPUB reports a prefix's first subscriber with a 1, and the loss of its last with a 0.
 bool publisher_pump(Publisher *publisher) {
-  for (int changes = 0; changes < CHANGES_PER_TURN; changes++) {
+  for (int changes = 0; publisher->socket.stirred && changes < CHANGES_PER_TURN; changes++) {
     uint8_t change = UINT8_MAX;
     if (zmq_recv(publisher->socket.zmq, &change, 1, ZMQ_DONTWAIT) < 0)
-      return errno == EINTR;
+      publisher->socket.stirred = errno == EINTR;
     publisher->subscriptions += change == 1;
     publisher->subscriptions -= change == 0 && publisher->subscriptions > 0;
   }
-  return true;
+  return publisher->socket.stirred;
 }
 
 bool publication_begin(void *socket, uint64_t node, uint64_t sequence, uint64_t batch) {
@@ -48,6 +48,7 @@ bool publication_begin(void *socket, uint64_t node, uint64_t sequence, uint64_t 
 // The outcome is copied, so that a stalled subscriber holds none of the memory that producers need.
 void publisher_send(Publisher *publisher, const uint8_t *outcome, size_t size) {
   publisher->sequence++;
+  publisher->socket.stirred |= publisher->subscriptions > 0;
   if (publisher->subscriptions > 0 &&
       publication_begin(publisher->socket.zmq, publisher->node, publisher->sequence, 0))
     TEMP_FAILURE_RETRY(zmq_send(publisher->socket.zmq, outcome, size, ZMQ_DONTWAIT));

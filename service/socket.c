@@ -10,7 +10,7 @@
 enum { LINGER_MS = 500 };
 
 static void wake(uv_poll_t *watch, int status, int events) {
-  (void)watch;
+  ((BoundSocket *)watch->data)->stirred = true;
   (void)status;
   (void)events;
 }
@@ -22,6 +22,8 @@ bool bound_socket_open(BoundSocket *socket, Daemon *daemon, int type, Error *err
   size_t size = sizeof fd;
   zmq_getsockopt(socket->zmq, ZMQ_FD, &fd, &size);
   uv_poll_init(&daemon->loop, &socket->watch, fd);
+  socket->watch.data = socket;
+  socket->stirred = true;
   uv_poll_start(&socket->watch, UV_READABLE, wake);
   return true;
 }
@@ -57,6 +59,7 @@ int bound_socket_events(BoundSocket *socket) {
   int events = 0;
   size_t size = sizeof events;
   TEMP_FAILURE_RETRY(zmq_getsockopt(socket->zmq, ZMQ_EVENTS, &events, &size));
+  socket->stirred = true;
   return events;
 }
 

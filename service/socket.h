@@ -11,8 +11,11 @@ struct Daemon;
 // A zeroed one is closed.
 typedef struct {
   void *zmq;
-  uv_poll_t watch; // only wakes the loop
-  FILE *lock;      // held for an ipc path, which a second bind would steal
+  uv_poll_t watch;
+  // Its descriptor has signalled, or a call may have swallowed a signal, since it was last found empty.
+  // Asking a socket costs several system calls, so the others are left alone.
+  bool stirred;
+  FILE *lock; // held for an ipc path, which a second bind would steal
   char endpoint[256];
 } BoundSocket;
 

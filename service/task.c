@@ -1,5 +1,9 @@
 #include "service/task.h"
 
+#include "detector/its_raw.h"
+
+_Static_assert(ITS_MOST_FRAMES <= UINT16_MAX, "a report counts reasons in 16 bits");
+
 void task_record(const Task *task, const Result *result, uint8_t *outcome, TaskReport *report) {
   const Summary *summary = &result->summary;
   Result narrowed;

@@ -26,7 +26,8 @@ typedef struct {
   uint64_t output_size; // past the task's room, the outcome is not whole
   uint64_t hits, tracks, vertices;
   Failure failure; // of the first event that ended in an error
-  uint32_t by_status[STATUS_COUNT], by_reason[REASON_COUNT];
+  uint32_t by_status[STATUS_COUNT];
+  uint16_t by_reason[REASON_COUNT];
 } TaskReport;
 
 static inline uint64_t status_sum(const uint32_t by_status[STATUS_COUNT]) {
