@@ -43,12 +43,14 @@ static void add_range(Catalog *catalog, Validity range, const char *settings, co
   catalog->ranges[catalog->range_count++] = range;
 }
 
-// Digits only: 362.616 and 362,616 are how spreadsheets write a run, and 362.000 would pass for run 362.
+// Digits only, or with the .0 that data frames add to a column with gaps. 362.616 and 362,616 are how
+// spreadsheets write a run, and 362.000 would pass for run 362.
 static bool read_number(const char *const *fields, size_t column, uint32_t if_empty, uint32_t *number,
                         Error *error) {
   const char *text = fields[column];
   double value = if_empty;
-  if (text[strspn(text, "0123456789")] || (!*text && column == FIRST_RUN))
+  const char *rest = text + strspn(text, "0123456789");
+  if ((*rest && (rest == text || strcmp(rest, ".0") != 0)) || (!*text && column == FIRST_RUN))
     return fail(error, "%s must be a whole number, in digits only, not '%s'", columns[column], text);
   if (*text && !setting_number(columns[column], text, 0, UINT32_MAX, true, &value, error))
     return false;

@@ -162,7 +162,7 @@ class Prometheus(Case):
             "promql_expr_test": [{
                 "expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": "25m",
                 "exp_samples": [{"labels": f'{{alertname="Pixseed{name}"}}', "value": 1}] if name else []}],
-        } for name, fault in {"": {}, **faults}.items()]
+        } for name, fault in [("", usual), *faults.items()]]
         cases = json.dumps({"rule_files": [str(MONITORING / "alerts.yml")], "tests": tests})
         self.assertIn("SUCCESS", run("test", "rules", self.write("cases.yml", cases.encode()), program=PROMTOOL))
         self.assertIn(f"{len(ALERTS)} rules", run("check", "config", MONITORING / "prometheus.yml", program=PROMTOOL))
@@ -180,7 +180,8 @@ class Prometheus(Case):
             address = re.findall(r'"Listening on" address=(\S+)', log.read_text())[0]
 
             def ask(path: str, **query: str) -> Any:
-                return json.loads(http_get(f"http://{address}/api/v1/{path}?{urllib.parse.urlencode(query)}")[1])["data"]
+                answer = http_get(f"http://{address}/api/v1/{path}?{urllib.parse.urlencode(query)}")[1]
+                return json.loads(answer)["data"]
 
             def is_scraped_under_load() -> bool:
                 producer.ask(events)

@@ -81,6 +81,8 @@ class Pipeline(Case):
             output, complaint = finish(listen, None).split("\n", 1)
         self.assertEqual(json.loads(output)["ok"], 5)
         self.assertRegex(complaint, r"missed \d+ results, which were lost")
+        self.attach(daemon, zmq.PULL)  # for what listen has left
+        daemon.stop()
 
     def test_a_stop_that_loses_batches_says_so(self) -> None:
         daemon = self.pipeline("--window-mb", 1, "--drain-seconds", 0.2)

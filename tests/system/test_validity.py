@@ -148,8 +148,8 @@ class Validity(Case):
         self.assertEqual(daemon.stats()["conditions_reload_refused"], 0)
 
     def test_a_bad_table_is_explained(self) -> None:
+        self.assertIn("it has no rows", run("check", "--conditions", self.table(), status=78))
         for lines, cause in (
-            ([], "it has no rows"),
             (["1,1,2,5,ideal,", "2,5,,,moved,"], "two rows cover run 2, lumisection 5"),
             (["3,,,,ideal,", "3,,,,moved,"], "two rows cover run 3, lumisection 0"),
             (["3,9,3,8,ideal,"], "row 2: it ends before it begins"),
@@ -165,7 +165,7 @@ class Validity(Case):
 
     def test_a_table_from_a_spreadsheet(self) -> None:
         plain = run("check", "--conditions", self.table("7,1,7,41,ideal,", "7,42,,,moved,other.ini"))
-        text = "\ufeffBeam spots;;\r\n" + HEADER.upper() + "7,1,7,41, ideal,\n,,,,,\n7,42,,,\"moved\",other.ini"
+        text = "\ufeffBeam spots;;\r\n" + HEADER.upper() + "7,1,7.0,41.0, ideal,\n,,,,,\n7,42,,,\"moved\",other.ini"
         (self.conditions / "validity.csv").write_bytes(text.replace(",", ";").replace("\n", "\r\n").encode())
         self.assertEqual(run("check", "--conditions", self.conditions), plain)
 
