@@ -131,8 +131,8 @@ static void plan_index(Detector *detector) {
       continue;
     float length = layer->is_disk ? layer->r_max - layer->r_min : layer->z_max - layer->z_min;
     layer->strips = (uint32_t)(PI_F / layer->max_dphi);
-    if (layer->bins == 0)
-      layer->bins = min_u32((uint32_t)(length / INDEX_BIN_CM) + 1, INDEX_MOST_BINS);
+    layer->bins =
+        layer->own_bins ? layer->own_bins : min_u32((uint32_t)(length / INDEX_BIN_CM) + 1, INDEX_MOST_BINS);
     layer->first_cell = detector->cell_count;
     detector->cell_count += layer->strips * layer->bins + 1; // and where the last cell ends
   }

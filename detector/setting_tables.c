@@ -57,6 +57,8 @@ static const Setting of_detector[] = {
     REAL("score", "stray_cost", tracking.stray_cost, 6, 0, 1e3),
     REAL("score", "shape_error", tracking.shape_error, 1.5, 0.01, 100),
     REAL("score", "shape_cost", tracking.shape_cost, 4, 0, 1e3),
+    REAL("score", "usual_hits", tracking.usual_hits, 1e7, 1, 1e7),
+    REAL("score", "crowd_cost", tracking.crowd_cost, 2, 0, 1e3),
     REAL("score", "loose", tracking.max_scores[QUALITY_LOOSE], 14, -1e6, 1e6),
     REAL("score", "tight", tracking.max_scores[QUALITY_TIGHT], 8, -1e6, 1e6),
     REAL("score", "pure", tracking.max_scores[QUALITY_PURE], 3, -1e6, 1e6),
@@ -91,7 +93,7 @@ static const Setting of_layer[] = {
     {"layer", "min_charge", offsetof(Layer, min_charge), 0, 0, 1e9, true, NULL},
     {"layer", "max_dphi", offsetof(Layer, max_dphi), 0.1, 0.002, 1.5, false, NULL},
     {"layer", "pair_overlaps", offsetof(Layer, pairs_overlaps), 0, 0, 0, true, no_yes},
-    {"layer", "bins", offsetof(Layer, bins), 0, 0, 4096, true, NULL},
+    {"layer", "bins", offsetof(Layer, own_bins), 0, 0, 4096, true, NULL},
 };
 
 static const Setting of_pass[] = {

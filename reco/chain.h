@@ -92,6 +92,7 @@ RECO_FN bool chains_start(Event *event, SeedScratch *scratch, Origin origin, See
     if (!doublets_find(event, &scratch->windows, origin, pair, first_hit + tile, tile_size(tile, hits),
                        &doublets))
       return false;
+    event->progress.doublets += doublets.count;
     Stubs stubs = {&event->detector->passes[pair.pass], origin, (uint32_t)doublets.count, pair.inner, 3,
                    1U << pair.inner | 1U << pair.outer, NULL};
     if (!chains_extend(event, scratch, &stubs))

@@ -13,16 +13,31 @@ RECO_FN uint32_t clean_most_shared(uint32_t length) {
   return length > 3 ? 1 : 0;
 }
 
-// Most chains are the outer part of a track, which their first two hits show.
-RECO_FN bool chain_is_free(const Workspace *memory, uint32_t index, uint32_t length) {
-  Chain chain = memory->chains[index];
-  uint32_t used = (uint32_t)memory->used[chain.inner] + memory->used[chain.next],
-           most = clean_most_shared(length);
-  for (; length > 3 && used <= most; length--) {
+// Most chains are the outer part of a track, which their first two hits show. Of a triplet, this says all.
+RECO_FN bool chain_may_be_free(const uint8_t *used, Chain chain, uint32_t length) {
+  uint32_t third = length == 3 ? used[chain.rest] : 0U;
+  return third + used[chain.inner] + used[chain.next] <= clean_most_shared(length);
+}
+
+RECO_FN bool chain_is_free(const Workspace *memory, Chain chain, uint32_t length) {
+  uint32_t used = memory->used[chain.inner];
+  for (uint32_t k = 3; k < length; k++) {
     chain = memory->chains[chain.rest];
-    used += memory->used[chain.next];
+    used += memory->used[chain.inner];
   }
-  return used <= most && used + memory->used[chain.rest] <= most;
+  return used + memory->used[chain.next] + memory->used[chain.rest] <= clean_most_shared(length);
+}
+
+// Keeps the flagged ones of `count` entries of memory->sublist. Returns how many.
+RECO_FN uint32_t sublist_keep(const Workspace *memory, uint32_t count) {
+  uint32_t *list = memory->list, *sublist = memory->sublist;
+  count = block_select(memory->flags, count, list);
+  FOR_EACH (i, count)
+    list[i] = sublist[list[i]];
+  block_barrier(); // every entry is read before any is overwritten
+  FOR_VECTOR (i, count)
+    sublist[i] = list[i];
+  return count;
 }
 
 RECO_FN bool candidate_is_free(const Workspace *memory, Candidates candidates, uint32_t i) {
@@ -40,14 +55,21 @@ RECO_FN Candidates clean_candidates(Event *event, uint32_t first, uint32_t lengt
   FOR_VECTOR (i, event->progress.chains - first)
     flags[i] = lengths[i] == (uint8_t)length;
   uint32_t count = block_select(flags, event->progress.chains - first, memory->sublist);
+  const Chain *chains = memory->chains + first;
+  const uint32_t *listed = memory->sublist;
   FOR_EACH (i, count)
-    flags[i] = chain_is_free(memory, first + memory->sublist[i], length);
-  count = block_select(flags, count, memory->list);
+    flags[i] = chain_may_be_free(memory->used, chains[listed[i]], length);
+  count = sublist_keep(memory, count);
+  if (length > 3) {
+    FOR_EACH (i, count)
+      flags[i] = chain_is_free(memory, chains[listed[i]], length);
+    count = sublist_keep(memory, count);
+  }
   bool fit = event_within(event, REASON_TOO_MANY_CHAINS, blocks_covering(count * length, CANDIDATE_HITS),
                           memory->capacity.chains);
   Candidates candidates = {fit ? count : 0, length, memory->candidate_hits, memory->candidate_layers};
   FOR_EACH (i, candidates.count) {
-    Chain chain = memory->chains[first + memory->sublist[memory->list[i]]];
+    Chain chain = chains[listed[i]];
     candidates.layers[i] = chain.layers;
     for (uint32_t k = 0; k + 3 < length; k++, chain = memory->chains[chain.rest])
       *candidate_hit(candidates, (uint32_t)i, k) = chain.inner;
@@ -59,17 +81,21 @@ RECO_FN Candidates clean_candidates(Event *event, uint32_t first, uint32_t lengt
 }
 
 // A triplet has one degree of freedom, too little to show that it is real; pointing at a vertex adds one.
+// Flags those of the `count` in sublist that stay.
 RECO_FN void clean_score_by_vertices(const Event *event, uint32_t count) {
   const Workspace *memory = event->memory;
   const Tracking *tracking = &event->detector->tracking;
-  FOR_EACH (i, count) {
-    Fit *fit = &memory->fits[i];
-    if (fit->score == SCORE_REJECTED)
-      continue;
-    Neighbours near =
-        vertex_neighbours(memory->vertices, event->progress.summary.vertices, fit->zip, fit->var_zip, 0.0f);
-    float score = fit->score + min_f(min_f(near.chi2[0], near.chi2[1]), tracking->stray_cost);
-    fit->score = score <= tracking->max_scores[QUALITY_LOOSE] ? score : SCORE_REJECTED;
+  FOR_TILES (tile, count) {
+    const uint32_t *listed = memory->sublist + tile, size = tile_size(tile, count);
+    FOR_EACH (i, size)
+      memory->rays[i] = ray_along(&memory->fits[listed[i]]);
+    vertex_neighbours(memory, size, event->progress.summary.vertices, 0.0f);
+    FOR_EACH (i, size) {
+      const float *chi2 = memory->neighbours[i].chi2;
+      float *score = &memory->fits[listed[i]].score;
+      *score += min_f(min_f(chi2[0], chi2[1]), tracking->stray_cost);
+      memory->flags[tile + i] = *score <= tracking->max_scores[QUALITY_LOOSE];
+    }
   }
 }
 
@@ -139,14 +165,18 @@ RECO_FN void clean_choose(Event *event, uint32_t first, uint32_t length) {
   const Workspace *memory = event->memory;
   Candidates candidates = clean_candidates(event, first, length);
   score_candidates(event, candidates);
-  if (length == 3)
-    clean_score_by_vertices(event, candidates.count);
-  for (uint32_t round = 0, count = candidates.count; round < CLEAN_ROUNDS && count > 0; round++) {
-    FOR_EACH (i, candidates.count)
-      memory->flags[i] = memory->fits[i].score != SCORE_REJECTED &&
-                         (round == 0 || candidate_is_free(memory, candidates, (uint32_t)i));
-    count = block_select(memory->flags, candidates.count, memory->sublist);
+  FOR_EACH (i, candidates.count)
+    memory->flags[i] = memory->fits[i].score != SCORE_REJECTED;
+  uint32_t count = block_select(memory->flags, candidates.count, memory->sublist);
+  if (length == 3) {
+    clean_score_by_vertices(event, count);
+    count = sublist_keep(memory, count);
+  }
+  for (uint32_t round = 0; round < CLEAN_ROUNDS && count > 0; round++) {
     clean_round(event, candidates, count);
+    FOR_EACH (i, count)
+      memory->flags[i] = candidate_is_free(memory, candidates, memory->sublist[i]);
+    count = sublist_keep(memory, count);
   }
 }
 

@@ -16,10 +16,26 @@ typedef struct {
   uint16_t *gaps; // each key less the one before; CLUSTER_LOOK_BACK far ones precede the first
 } SortedPixels;
 
+// Many readouts give their pixels in order. Where one does not, the first few show it.
+RECO_FN bool items_are_sorted(const uint64_t *items, uint32_t count) {
+  enum { FIRST_FEW = 64 };
+  uint32_t descents = 0;
+  block_barrier(); // other threads made the items
+  for (uint32_t first = 1, end = FIRST_FEW; first < count && descents == 0; first = end, end *= 8) {
+    FOR_VECTOR (i, min_u32(end, count) - first)
+      descents +=
+          (int64_t)(items[first + i - 1] >> PIXEL_KEY_SHIFT) > (int64_t)(items[first + i] >> PIXEL_KEY_SHIFT);
+    descents = block_sum(descents);
+  }
+  return descents == 0;
+}
+
 // Sorts the items, and returns how many pixels equal the one before.
 RECO_FN uint32_t cluster_sort(const Event *event, SortedPixels *pixels, uint32_t items) {
   uint64_t *sorted =
-      block_sort(pixels->items, pixels->spare, items, PIXEL_KEY_SHIFT, pixel_key_bits(event->detector));
+      items_are_sorted(pixels->items, items)
+          ? pixels->items
+          : block_sort(pixels->items, pixels->spare, items, PIXEL_KEY_SHIFT, pixel_key_bits(event->detector));
   pixels->spare = sorted == pixels->items ? pixels->spare : pixels->items;
   pixels->items = sorted;
   pixels->count = items_lower_bound(sorted, 0, items, first_note_item(event->detector));
@@ -138,34 +154,46 @@ RECO_FN void cluster_label(const uint32_t *parents, uint32_t *labels, uint32_t c
   }
 }
 
-// Finds each cluster's extent and charge, and then the charge on each of its four edges. Binary pixels add up
-// their own edges instead, which gives their mean.
+RECO_FN void cluster_add_pixel(Cluster *cluster, uint64_t *total, const uint32_t *edges, uint64_t item,
+                               int pass, bool is_binary) {
+  uint32_t charge = (uint32_t)item & PIXEL_MOST_CHARGE;
+  if (pass == 0)
+    atomic_add64(total, charge);
+  if (is_binary) {
+    atomic_max_four(cluster->edges, edges);
+    atomic_add_four(cluster->edge_charges, edges);
+  } else {
+    extremes_add(pass, cluster->edges, cluster->edge_charges, edges, charge);
+  }
+}
+
+// Finds each cluster's extent and charge, and the charge on each of its four edges. Binary pixels add up
+// their own edges instead, which gives their mean. Neighbours would wait for each other's sums, so four runs
+// of a tile go abreast.
 RECO_FN void cluster_measure(const Event *event, const SortedPixels *pixels, const uint32_t *all_labels,
                              bool is_binary) {
+  enum { RUNS = 4, RUN = WORK_TILE / RUNS };
   Cluster *clusters = event->memory->clusters;
   uint64_t *charges = event->memory->cluster_charges;
   BLOCK_SCRATCH(PixelEdges, edges);
-  FOR_UNROLLED (pass, 2 - is_binary) {
-    block_barrier(); // the labels are complete; and the extents, before anything is compared with them
+  FOR_UNROLLED (pass, 1 + (EXTREMES_PASSES - 1) * !is_binary)
     FOR_TILES (tile, pixels->count) {
       const uint64_t *items = pixels->items + tile;
-      const uint32_t *labels = all_labels + tile;
-      pixel_edges(items, tile_size(tile, pixels->count), event->detector->row_bits, edges);
-      FOR_EACH (i, tile_size(tile, pixels->count)) {
-        Cluster *cluster = &clusters[labels[i]];
-        uint64_t *total = &charges[labels[i]];
-        uint32_t charge = (uint32_t)items[i] & PIXEL_MOST_CHARGE;
-        if (is_binary)
-          atomic_add_four(cluster->edge_charges, edges->of[i]);
-        if (pass == 0) {
-          atomic_max_four(cluster->edges, edges->of[i]);
-          atomic_add64(total, charge);
-        } else {
-          atomic_add_where_equal(cluster->edge_charges, cluster->edges, edges->of[i], charge);
-        }
+      const uint32_t *labels = all_labels + tile, size = tile_size(tile, pixels->count);
+      block_barrier(); // the labels and the pass before are complete, and the last tile's edges are done with
+      pixel_edges(items, size, event->detector->row_bits, edges);
+      block_barrier(); // other threads made the edges
+      FOR_EACH (i, size == WORK_TILE ? RUN : 0) {
+        uint32_t of_run[RUNS];
+        FOR_UNROLLED (run, RUNS)
+          of_run[run] = *(labels + i + (size_t)run * RUN);
+        FOR_UNROLLED (run, RUNS)
+          cluster_add_pixel(&clusters[of_run[run]], &charges[of_run[run]], edges->of[i + (size_t)run * RUN],
+                            items[i + (size_t)run * RUN], pass, is_binary);
       }
+      FOR_EACH (i, size == WORK_TILE ? 0 : size)
+        cluster_add_pixel(&clusters[labels[i]], &charges[labels[i]], edges->of[i], items[i], pass, is_binary);
     }
-  }
 }
 
 // Turns the unpacked items into notes and clusters, the latter in the order of their first pixels. Returns

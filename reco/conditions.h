@@ -71,6 +71,7 @@ typedef struct {
   float r_min, r_max, z_min, z_max; // the box around its sensors, relative to the beam
   // The search index (index.h): cells of `strips` in azimuth by up to `bins` in z, or in r on a disk.
   uint32_t strips, bins, first_cell;
+  uint32_t own_bins; // 0 for as many as suit its length
 } Layer;
 
 // Two layers whose doublets start tracks.
@@ -101,6 +102,7 @@ typedef struct {
   float alignment_error;
   float hit_gain, hole_cost, end_cost, displaced_cost, stray_cost, soft_cost, shape_offset, shape_error,
       shape_cost;
+  float usual_hits, crowd_cost;
   float max_scores[QUALITIES];
   float overlap_chi2, twin_chi2;
   TrackCuts tracks, triplets;

@@ -116,9 +116,8 @@ typedef struct {
   float shape_cost;
 } Filter;
 
-RECO_FN Reference reference_through(Measurement first, Measurement middle, Measurement last, Material between,
-                                    FitContext context) {
-  Circle circle = circle_through(first, middle, last);
+RECO_FN Reference reference_along(Circle circle, Measurement first, Measurement last, Material between,
+                                  FitContext context) {
   float first_arc = circle_project(circle, first).arc,
         cot = (last.z - first.z) / (circle_project(circle, last).arc - first_arc);
   float secant2 = 1.0f + cot * cot, inv_pt2 = square(circle.curvature * context.inv_pt_per_curvature);
@@ -177,33 +176,50 @@ RECO_FN float drift_measure(Drift *drift, float step, float measured, Spread spr
   return residual;
 }
 
-RECO_FN void filter_take(Filter *filter, Reference reference, Measurement hit, ModuleFrame frame,
-                         FitContext context) {
-  Projection at = circle_project(reference.circle, hit);
+// A hit as the filter takes it.
+typedef struct {
+  float ahead, arc, across, sag, up;
+  float var_across, var_up, kink, across_kink, shape_cost;
+} Station;
+
+RECO_FN Station station_at(Projection at, Reference reference, Measurement hit, ModuleFrame frame,
+                           FitContext context) {
   Incidence incidence = hit_incidence(hit, frame, at, reference.cot, reference.secant, context);
-  float secant2 = square(reference.secant), kink = reference.kink * incidence.material;
+  float kink = reference.kink * incidence.material;
+  // A step along the tangent is shorter than the arc by the cosine, so a kink counts for more.
+  Station station = {at.ahead,
+                     at.arc,
+                     at.across,
+                     at.sag,
+                     hit.z - (reference.zip + reference.cot * at.arc),
+                     incidence.var_across,
+                     incidence.var_z,
+                     kink,
+                     kink * (2.0f - square(at.cosine)),
+                     min_f(square(incidence.misfit * (1.0f / context.shape_error)), context.shape_cost)};
+  return station;
+}
+
+RECO_FN void filter_take(Filter *filter, Reference reference, Station at) {
+  float secant2 = square(reference.secant);
   float lever = at.arc - reference.hole_r,
         hole = ((lever <= 0.0f) & (filter->arc > reference.hole_r)) ? reference.hole_kink : 0.0f;
   float step = at.ahead - filter->ahead, arc_step = at.arc - filter->arc;
   Spread across = spread_move(filter->across_spread, step, hole, lever),
          up = spread_move(filter->up_spread, arc_step, hole * secant2, lever);
-  float across_weight = 1.0f / (across.value + incidence.var_across),
-        up_weight = 1.0f / (up.value + incidence.var_z);
+  float across_weight = 1.0f / (across.value + at.var_across), up_weight = 1.0f / (up.value + at.var_up);
   float off = drift_measure(&filter->across, step, at.across, across, across_weight);
   float off_sag = drift_measure(&filter->sag, step, at.sag, across, across_weight);
-  float off_up =
-      drift_measure(&filter->up, arc_step, hit.z - (reference.zip + reference.cot * at.arc), up, up_weight);
+  float off_up = drift_measure(&filter->up, arc_step, at.up, up, up_weight);
   filter->across2 += off * across_weight * off;
   filter->across_sag += off * across_weight * off_sag;
   filter->sag2 += off_sag * across_weight * off_sag;
   filter->up2 += off_up * up_weight * off_up;
-  // A step along the tangent is shorter than the arc by the cosine, so a kink counts for more.
-  filter->across_spread =
-      spread_measure(across, incidence.var_across, across_weight, kink * (2.0f - square(at.cosine)));
-  filter->up_spread = spread_measure(up, incidence.var_z, up_weight, kink * secant2);
+  filter->across_spread = spread_measure(across, at.var_across, across_weight, at.across_kink);
+  filter->up_spread = spread_measure(up, at.var_up, up_weight, at.kink * secant2);
   filter->ahead = at.ahead;
   filter->arc = at.arc;
-  filter->shape_cost += min_f(square(incidence.misfit * (1.0f / context.shape_error)), context.shape_cost);
+  filter->shape_cost += at.shape_cost;
 }
 
 // The helix at the beam, from the filter at the innermost hit. `before` only widens its errors, since kinks

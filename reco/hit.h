@@ -76,17 +76,37 @@ RECO_FN AxisHit hit_along(int k, SensorAxis common, const Module *module, const 
                                  last, cluster->edge_charges[low], cluster->edge_charges[high]);
 }
 
-// Lists the clusters that pass the charge cut, and fills their hits' module and charge.
+// Lists the clusters that pass the charge cut, and fills their hits' module and charge, and where each
+// layer's start.
 RECO_FN uint32_t hit_select(const Event *event, uint32_t clusters) {
   const Workspace *memory = event->memory;
   const Detector *detector = event->detector;
-  const Module *modules = detector_modules(detector);
   const Cluster *all = memory->clusters;
   const uint64_t *charges = memory->cluster_charges;
   uint8_t *flags = memory->pixel_flags;
   uint32_t column_bits = detector->column_bits;
-  FOR_EACH (c, clusters)
-    flags[c] = charges[c] > detector->layers[modules[all[c].edges[3] >> column_bits].frame.layer].min_charge;
+  uint32_t hits = 0;
+  // Clusters come layer by layer.
+  for (uint32_t l = 0, first = 0, end = 0; l < detector->layer_count; l++, first = end) {
+    uint32_t last_module =
+        (l + 1 < detector->layer_count ? detector->layers[l + 1].first_module : detector->module_count) - 1;
+    for (uint32_t beyond = clusters; end < beyond;) {
+      uint32_t middle = (end + beyond) / 2;
+      if (all[middle].edges[3] >> column_bits <= last_module)
+        end = middle + 1;
+      else
+        beyond = middle;
+    }
+    int64_t least = detector->layers[l].min_charge;
+    uint32_t passed = 0;
+    FOR_VECTOR (c, end - first)
+      passed += flags[first + c] = (int64_t)charges[first + c] > least;
+    if (once_per_block())
+      memory->layer_hits[l] = hits;
+    hits += block_sum(passed);
+  }
+  if (once_per_block())
+    memory->layer_hits[detector->layer_count] = hits;
   uint32_t count = block_select(flags, clusters, memory->pixel_list);
   FOR_EACH (h, count) {
     uint32_t c = memory->pixel_list[h];

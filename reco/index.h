@@ -55,25 +55,6 @@ RECO_FN void index_make_points(const Event *event) {
   }
 }
 
-RECO_FN void index_find_layers(const Event *event) {
-  const Detector *detector = event->detector;
-  const uint32_t *modules = event->memory->tables.hits.module;
-  FOR_EACH (layer, detector->layer_count + 1) {
-    uint32_t module =
-        layer < detector->layer_count ? detector->layers[layer].first_module : detector->module_count;
-    uint32_t begin = 0, end = event->progress.summary.hits;
-    while (begin < end) {
-      uint32_t middle = (begin + end) / 2;
-      if (modules[middle] < module)
-        begin = middle + 1;
-      else
-        end = middle;
-    }
-    event->memory->layer_hits[layer] = begin;
-  }
-  block_barrier(); // every thread reads every layer's range, and other threads' points
-}
-
 // A layer's entries start at twice its first hit. A key is: cell, turns + 1 (2 bits), hit (30 bits).
 RECO_FN void index_layer(const Event *event, const Layer *layer, uint32_t first_hit, uint32_t hits) {
   const Workspace *memory = event->memory;
@@ -111,7 +92,7 @@ RECO_FN void index_layer(const Event *event, const Layer *layer, uint32_t first_
 RECO_FN void index_build(const Event *event, uint32_t layers) {
   const Workspace *memory = event->memory;
   index_make_points(event);
-  index_find_layers(event);
+  block_barrier(); // a layer's hits are shared out anew
   for (uint32_t l = 0; l < event->detector->layer_count; l++)
     if (event->detector->layers[l].strips != 0 && layers >> l & 1)
       index_layer(event, &event->detector->layers[l], memory->layer_hits[l], layer_hit_count(event, l));

@@ -34,11 +34,8 @@ RECO_FN void publish_track(Tracks rows, size_t row, const Tracking *tracking, co
 }
 
 // The vertex to which a track mostly belongs, or -1.
-RECO_FN int32_t track_vertex(const Event *event, const Fit *fit) {
-  const Vertexing *cuts = &event->detector->vertexing;
-  Neighbours near = vertex_neighbours(event->memory->vertices, event->progress.summary.vertices, fit->zip,
-                                      fit->var_zip, cuts->max_chi2);
-  bool belongs = vertex_accepts(cuts, fit) && near.share[0] + near.share[1] > 0.5f;
+RECO_FN int32_t track_vertex(const Vertexing *cuts, const Fit *fit, Neighbours near) {
+  bool belongs = vertex_accepts(cuts, fit) & (near.share[0] + near.share[1] > 0.5f);
   return belongs ? (int32_t)(near.first + (near.share[1] > near.share[0])) : -1;
 }
 
@@ -50,11 +47,14 @@ RECO_FN void publish_tracks(Event *event) {
     memory->keys[t] = (uint64_t)float_bits(fabsf(memory->track_fits[memory->kept_tracks[t]].inv_pt)) << 32 |
                       memory->kept_tracks[t];
   const uint64_t *order = block_sort(memory->keys, memory->spare_keys, count, 32, 31);
+  FOR_EACH (row, count)
+    memory->rays[row] = ray_along(&memory->track_fits[(uint32_t)order[row]]);
+  vertex_neighbours(memory, count, event->progress.summary.vertices, event->detector->vertexing.max_chi2);
   FOR_EACH (row, count) {
     const Fit *fit = &memory->track_fits[(uint32_t)order[row]];
     first_hits[row] = memory->tracks[(uint32_t)order[row]].length;
     publish_track(rows, row, &event->detector->tracking, fit, first_hits[row]);
-    rows.vertex[row] = track_vertex(event, fit);
+    rows.vertex[row] = track_vertex(&event->detector->vertexing, fit, memory->neighbours[row]);
   }
   event->progress.summary.track_hits = block_scan(first_hits, count);
   FOR_EACH (row, count) {
@@ -68,13 +68,13 @@ RECO_FN void publish_tracks(Event *event) {
   // The rays give each vertex its place across the beam. The table measures from the spot, not from the
   // centre.
   FOR_EACH (row, count) {
-    const Fit *fit = &memory->track_fits[(uint32_t)order[row]];
-    Direction along = direction_of(fit->phi);
-    Ray ray = {fit->zip,     fit->var_zip, fit->tip,       fit->var_tip,
-               along.cosine, along.sine,   fit->cot_theta, (uint32_t)rows.vertex[row]};
-    memory->rays[row] = ray;
+    Ray *ray = &memory->rays[row];
+    Direction along = direction_of(rows.phi[row]);
+    ray->cosine = along.cosine;
+    ray->sine = along.sine;
+    ray->group = (uint32_t)rows.vertex[row];
     rows.tip[row] += centre[0] * along.sine - centre[1] * along.cosine;
-    rows.zip[row] -= fit->cot_theta * (centre[0] * along.cosine + centre[1] * along.sine);
+    rows.zip[row] -= ray->cot_theta * (centre[0] * along.cosine + centre[1] * along.sine);
   }
 }
 

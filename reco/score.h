@@ -37,94 +37,138 @@ RECO_FN uint32_t *candidate_hit(Candidates candidates, uint32_t i, uint32_t k) {
   return candidates.hits + (size_t)k * candidates.count + i;
 }
 
-// One group of candidates, as far as their fit has come.
+// A group of candidates, as far as their fit has come.
 typedef struct {
   Passages passages;
+  LANES_ROWS(Measurement, hits[3]);
+  LANES_ROWS(ModuleFrame, frames);
+  LANES_ROWS(Circle, circles);
   LANES_ROWS(Reference, references);
+  LANES_ROWS(Projection, projections);
+  LANES_ROWS(Station, stations);
   LANES_ROWS(Filter, filters);
 } FitGroup;
 
-#define GATHER_HITS(rows, k)                                                           \
-  LANES_GATHER(rows, event->memory->measurements, candidate_hit(candidates, first, k), \
-               candidates.count - first)
+// The candidates from `first` on.
+typedef struct {
+  const Event *event;
+  Candidates candidates;
+  FitContext context;
+  uint32_t first, left;
+} FitPack;
 
-RECO_FN void group_start(const Event *event, FitGroup *group, Candidates candidates, uint32_t first,
-                         FitContext context) {
-  const Detector *detector = event->detector;
-  Passages *passages = &group->passages;
+#define FOR_FITS(g, lane) \
+  FOR_PACK (g, pack.left) \
+    FOR_LANES (lane)
+#define FIT_RECORD(Type, name, rows) LANE_RECORD(Type, name, groups[g].rows, lane)
+
+// Reads hit k of each candidate into one of the groups' three places.
+RECO_FN void pack_gather(FitPack pack, FitGroup *groups, int place, uint32_t k) {
+  FOR_PACK (g, pack.left)
+    LANES_GATHER(groups[g].hits[place], pack.event->memory->measurements,
+                 candidate_hit(pack.candidates, pack.first, k) + g * LANES, pack.left - (uint32_t)g * LANES);
+}
+
+// Leaves the innermost, the middle and the outermost hits in the three places.
+RECO_FN void pack_start(FitPack pack, FitGroup *groups) {
+  const Detector *detector = pack.event->detector;
+  const uint32_t *layers = pack.candidates.layers + pack.first;
   float pipe_radius = detector->tracking.pipe_radius, pipe_material = detector->tracking.pipe_material;
-  LANES_ROWS(Measurement, inner_rows);
-  LANES_ROWS(Measurement, middle_rows);
-  LANES_ROWS(Measurement, outer_rows);
-  GATHER_HITS(inner_rows, 0);
-  GATHER_HITS(middle_rows, candidates.length / 2);
-  GATHER_HITS(outer_rows, candidates.length - 1);
-  FOR_LANES (lane) {
-    LANE_RECORD(Measurement, inner, inner_rows, lane);
-    LANE_RECORD(Measurement, outer, outer_rows, lane);
-    passage_start(passages, lane, inner, outer, candidates.layers[first + lane], pipe_radius, pipe_material);
+  FOR_UNROLLED (place, 3)
+    pack_gather(pack, groups, place, ((uint32_t)place * (pack.candidates.length - 1) + 1) / 2);
+  FOR_FITS (g, lane) {
+    FIT_RECORD(Measurement, inner, hits[0]);
+    FIT_RECORD(Measurement, outer, hits[2]);
+    passage_start(&groups[g].passages, lane, inner, outer, layers[g * LANES + lane], pipe_radius,
+                  pipe_material);
   }
   if (detector->dead_layers)
-    FOR_LANES (lane) {
-      LANE_RECORD(Measurement, inner, inner_rows, lane);
-      LANE_RECORD(Measurement, outer, outer_rows, lane);
-      passage_aim(passages, lane, inner, outer);
+    FOR_FITS (g, lane) {
+      FIT_RECORD(Measurement, inner, hits[0]);
+      FIT_RECORD(Measurement, outer, hits[2]);
+      passage_aim(&groups[g].passages, lane, inner, outer);
     }
-  passages_cross(passages, detector);
-  FOR_LANES (lane) {
-    LANE_RECORD(Measurement, inner, inner_rows, lane);
-    LANE_RECORD(Measurement, middle, middle_rows, lane);
-    LANE_RECORD(Measurement, outer, outer_rows, lane);
+  FOR_PACK (g, pack.left)
+    passages_cross(&groups[g].passages, detector);
+  FOR_FITS (g, lane) {
+    FIT_RECORD(Measurement, inner, hits[0]);
+    FIT_RECORD(Measurement, middle, hits[1]);
+    FIT_RECORD(Measurement, outer, hits[2]);
+    Circle circle = circle_through(inner, middle, outer);
+    LANE_STORE(groups[g].circles, lane, circle);
+  }
+  FOR_FITS (g, lane) {
+    FIT_RECORD(Measurement, inner, hits[0]);
+    FIT_RECORD(Measurement, outer, hits[2]);
+    FIT_RECORD(Circle, circle, circles);
+    const Passages *passages = &groups[g].passages;
     Material between = {passages->inside[0][lane] - passages->before[0][lane],
                         passages->inside[1][lane] - passages->before[1][lane], 0.0f};
-    Reference reference = reference_through(inner, middle, outer, between, context);
+    Reference reference = reference_along(circle, inner, outer, between, pack.context);
     Filter filter = filter_start(reference, outer);
-    LANE_STORE(group->references, lane, reference);
-    LANE_STORE(group->filters, lane, filter);
+    LANE_STORE(groups[g].references, lane, reference);
+    LANE_STORE(groups[g].filters, lane, filter);
   }
 }
 
-RECO_FN void group_take(const Event *event, FitGroup *group, Candidates candidates, uint32_t first,
-                        uint32_t k, FitContext context) {
-  LANES_ROWS(Measurement, hit_rows);
-  LANES_ROWS(ModuleFrame, frame_rows);
-  uint32_t modules[LANES];
-  GATHER_HITS(hit_rows, k);
-  FOR_LANES (lane) {
-    LANE_RECORD(Measurement, hit, hit_rows, lane);
-    modules[lane] = measurement_module(hit);
+// Takes in the hits that lie in the last place.
+RECO_FN void pack_take(FitPack pack, FitGroup *groups) {
+  FOR_PACK (g, pack.left) {
+    uint32_t modules[LANES];
+    FOR_LANES (lane) {
+      FIT_RECORD(Measurement, hit, hits[2]);
+      modules[lane] = measurement_module(hit);
+    }
+    LANES_GATHER(groups[g].frames, detector_modules(pack.event->detector), modules, LANES);
   }
-  LANES_GATHER(frame_rows, detector_modules(event->detector), modules, LANES);
-  FOR_LANES (lane) {
-    LANE_RECORD(Measurement, hit, hit_rows, lane);
-    LANE_RECORD(ModuleFrame, frame, frame_rows, lane);
-    LANE_RECORD(Reference, reference, group->references, lane);
-    LANE_RECORD(Filter, filter, group->filters, lane);
-    filter_take(&filter, reference, hit, frame, context);
-    LANE_STORE(group->filters, lane, filter);
+  FOR_FITS (g, lane) {
+    FIT_RECORD(Measurement, hit, hits[2]);
+    FIT_RECORD(Circle, circle, circles);
+    Projection at = circle_project(circle, hit);
+    LANE_STORE(groups[g].projections, lane, at);
+  }
+  FOR_FITS (g, lane) {
+    FIT_RECORD(Measurement, hit, hits[2]);
+    FIT_RECORD(ModuleFrame, frame, frames);
+    FIT_RECORD(Reference, reference, references);
+    FIT_RECORD(Projection, at, projections);
+    Station station = station_at(at, reference, hit, frame, pack.context);
+    LANE_STORE(groups[g].stations, lane, station);
+  }
+  FOR_FITS (g, lane) {
+    FIT_RECORD(Reference, reference, references);
+    FIT_RECORD(Station, station, stations);
+    FIT_RECORD(Filter, filter, filters);
+    filter_take(&filter, reference, station);
+    LANE_STORE(groups[g].filters, lane, filter);
   }
 }
 
-RECO_FN void group_finish(const Event *event, FitGroup *group, uint32_t length, FitContext context,
-                          Fit *fits) {
-  Tracking tracking = event->detector->tracking;
-  TrackCuts cuts = length == 3 ? tracking.triplets : tracking.tracks;
-  const Passages *passages = &group->passages;
-  LANES_ROWS(Fit, fit_rows);
-  FOR_LANES (lane) {
-    LANE_RECORD(Reference, reference, group->references, lane);
-    LANE_RECORD(Filter, filter, group->filters, lane);
-    Material before = {passages->before[0][lane], passages->before[1][lane], passages->before[2][lane]};
-    Fit fit = filter_finish(filter, reference, before, context);
-    float score = score_of(fit, (float)length, passages->holes[lane],
-                           passages->missed[lane] > passages->holes[lane], tracking);
-    fit.score = (fit_passes(fit, (float)length, cuts, tracking.max_zip) &
-                 (score <= tracking.max_scores[QUALITY_LOOSE]))
-                    ? score
-                    : SCORE_REJECTED;
-    LANE_STORE(fit_rows, lane, fit);
+RECO_FN void pack_finish(FitPack pack, FitGroup *groups) {
+  Tracking tracking = pack.event->detector->tracking;
+  float hits = (float)pack.candidates.length;
+  // True tracks grow in number as the hits do, and chains of n hits that arise by chance as their n-th power.
+  float crowding = tracking.crowd_cost * (hits - 1.0f) *
+                   log_of(max_f((float)pack.event->progress.summary.hits / tracking.usual_hits, 1.0f));
+  TrackCuts cuts = pack.candidates.length == 3 ? tracking.triplets : tracking.tracks;
+  FOR_PACK (g, pack.left) {
+    const Passages *passages = &groups[g].passages;
+    LANES_ROWS(Fit, fit_rows);
+    FOR_LANES (lane) {
+      FIT_RECORD(Reference, reference, references);
+      FIT_RECORD(Filter, filter, filters);
+      Material before = {passages->before[0][lane], passages->before[1][lane], passages->before[2][lane]};
+      Fit fit = filter_finish(filter, reference, before, pack.context);
+      float score = crowding + score_of(fit, hits, passages->holes[lane],
+                                        passages->missed[lane] > passages->holes[lane], tracking);
+      fit.score =
+          (fit_passes(fit, hits, cuts, tracking.max_zip) & (score <= tracking.max_scores[QUALITY_LOOSE]))
+              ? score
+              : SCORE_REJECTED;
+      LANE_STORE(fit_rows, lane, fit);
+    }
+    LANES_SCATTER(fit_rows, pack.event->memory->fits + pack.first + g * LANES);
   }
-  LANES_SCATTER(fit_rows, fits);
 }
 
 // Fills memory->fits.
@@ -139,12 +183,16 @@ RECO_FN void score_candidates(const Event *event, Candidates candidates) {
                         tracking->shape_error,
                         tracking->shape_cost};
   block_barrier(); // other threads wrote the candidates
-  FOR_GROUPS (first, candidates.count) {
-    FitGroup group;
-    group_start(event, &group, candidates, (uint32_t)first, context);
-    for (uint32_t k = candidates.length; k-- > 0;)
-      group_take(event, &group, candidates, (uint32_t)first, k, context);
-    group_finish(event, &group, candidates.length, context, event->memory->fits + first);
+  FOR_PACKS (first, candidates.count) {
+    FitPack pack = {event, candidates, context, (uint32_t)first, candidates.count - (uint32_t)first};
+    FitGroup groups[PACK_GROUPS];
+    pack_start(pack, groups);
+    for (uint32_t k = candidates.length; k-- > 0;) {
+      if (k + 1 < candidates.length)
+        pack_gather(pack, groups, 2, k);
+      pack_take(pack, groups);
+    }
+    pack_finish(pack, groups);
   }
   block_barrier(); // other threads read the fits
 }

@@ -66,7 +66,7 @@ RECO_FN Interval wedge_radii(Wedge wedge, Target target, float greatest) {
 typedef struct {
   float low_z0[WORK_TILE], low_slope[WORK_TILE], high_z0[WORK_TILE], high_slope[WORK_TILE];
   float azimuth[WORK_TILE], half_width[WORK_TILE]; // at r = 0, for a search whose windows narrow
-  int32_t begin[WORK_TILE], end[WORK_TILE]; // cells of the index, until search() looks up their entries
+  uint32_t begin[WORK_TILE], end[WORK_TILE]; // cells of the index, until search() looks up their entries
 } Windows;
 
 // Sets window `slot`: the wedge, at azimuth phi +- half_width. Unless it is `wanted`, it stays empty.
@@ -87,8 +87,8 @@ RECO_FN void window_set(Windows *windows, size_t slot, Target target, Wedge wedg
   windows->high_slope[slot] = wedge.high.slope;
   windows->azimuth[slot] = azimuth;
   windows->half_width[slot] = half_width;
-  windows->begin[slot] = first;
-  windows->end[slot] = meets ? end : first;
+  windows->begin[slot] = (uint32_t)first;
+  windows->end[slot] = (uint32_t)(meets ? end : first);
 }
 
 RECO_FN bool window_holds(const Windows *windows, size_t slot, bool narrows, float narrowing, float r,
@@ -113,12 +113,11 @@ RECO_FN bool search(Event *event, Windows *windows, bool narrows, float narrowin
   const uint32_t *starts = memory->cell_starts, *hits = memory->entry_hits;
   const float *r = memory->entry_r, *z = memory->entry_z, *azimuths = memory->entry_phi;
   FOR_VECTOR (slot, count) {
-    windows->begin[slot] = (int32_t)starts[windows->begin[slot]];
-    windows->end[slot] = (int32_t)starts[windows->end[slot]];
+    windows->begin[slot] = starts[(int32_t)windows->begin[slot]];
+    windows->end[slot] = starts[(int32_t)windows->end[slot]];
   }
   pairs->tested = 0;
-  SELECT_PAIRS(pairs, slot, count, first_label + (uint32_t)slot, entry, (uint32_t)windows->begin[slot],
-               (uint32_t)windows->end[slot],
+  SELECT_PAIRS(pairs, slot, count, first_label, entry, windows->begin, windows->end,
                window_holds(windows, slot, narrows, narrowing, r[entry], z[entry], azimuths[entry]), hits);
   event->progress.work += count + pairs->tested;
   return event_within(event, REASON_TOO_MUCH_WORK, event->progress.work, memory->capacity.work) &&

@@ -27,6 +27,12 @@ RECO_FN float bell(float chi2) {
   return square(square(square(0.5f * (linear + fabsf(linear)))));
 }
 
+// Its direction is left out.
+RECO_FN Ray ray_along(const Fit *fit) {
+  Ray ray = {fit->zip, fit->var_zip, fit->tip, fit->var_tip, 0.0f, 0.0f, fit->cot_theta, NONE};
+  return ray;
+}
+
 // Each track adds a bell of its own width and of equal area, in integers.
 RECO_FN void vertex_fill_density(const Event *event, uint32_t count) {
   const Workspace *memory = event->memory;
@@ -52,7 +58,7 @@ RECO_FN void vertex_fill_density(const Event *event, uint32_t count) {
 // The vertices end with two that are too far for any track, so that every track has two neighbours.
 RECO_FN void vertices_close(const Workspace *memory, uint32_t count) {
   FOR_EACH (i, 2) {
-    Vertex far = {1e6f, 1.0f, 0.0f};
+    Vertex far = {1e6f, 1.0f, 0.0f, 0.0f};
     memory->vertices[count + i] = far;
   }
   block_barrier(); // every thread searches the vertices
@@ -75,28 +81,56 @@ RECO_FN uint32_t vertex_find_peaks(const Event *event) {
   FOR_EACH (v, count) {
     uint32_t bin = memory->vertex_list[v];
     Vertex vertex = {((float)(bin + VERTEX_PEAK_BINS) - 0.5f * (float)cuts.bins) * cuts.bin_width,
-                     square(cuts.bin_width), (float)density[bin] * (2.0f / VERTEX_DENSITY_ONE)};
+                     square(cuts.bin_width), (float)density[bin] * (2.0f / VERTEX_DENSITY_ONE), 0.0f};
     memory->vertices[v] = vertex;
   }
   vertices_close(memory, count);
   return count;
 }
 
-RECO_FN Neighbours vertex_neighbours(const Vertex *vertices, uint32_t count, float zip, float var_zip,
-                                     float max_chi2) {
-  Neighbours near;
-  near.first = 0;
-  for (uint32_t left = count; left > 1; left -= left / 2)
-    near.first += left / 2 * (vertices[near.first + left / 2].z <= zip);
+RECO_FN Neighbours neighbours_between(uint32_t first, const Vertex *pair, float zip, float var_zip,
+                                      float max_chi2) {
+  Neighbours near = {first, {0.0f, 0.0f}, {0.0f, 0.0f}, 1.0f / (var_zip + VERTEX_LEAST_VARIANCE), zip, 0.0f};
   FOR_UNROLLED (side, 2) {
-    const Vertex *vertex = vertices + near.first + side;
-    near.chi2[side] = square(zip - vertex->z) / (var_zip + vertex->variance);
-    near.share[side] = vertex->tracks * bell(near.chi2[side]);
+    near.chi2[side] = square(zip - pair[side].z) / (var_zip + pair[side].variance);
+    near.share[side] = pair[side].tracks * bell(near.chi2[side]);
   }
   float scale = 1.0f / (bell(max_chi2) + near.share[0] + near.share[1]);
   FOR_UNROLLED (side, 2)
     near.share[side] *= scale;
   return near;
+}
+
+// Fills memory->neighbours for the rays, each of which the same thread has made. The binary searches go in
+// step, so that none waits for itself.
+RECO_FN void vertex_neighbours(const Workspace *memory, uint32_t rays, uint32_t vertex_count,
+                               float max_chi2) {
+  const Vertex *vertices = memory->vertices;
+  FOR_GROUPS (first, rays) {
+    LANES_ROWS(Ray, ray_rows);
+    LANES_ROWS(Vertex, vertex_rows[2]);
+    LANES_ROWS(Neighbours, near_rows);
+    uint32_t own[LANES], before[LANES];
+    FOR_UNROLLED (lane, LANES) {
+      own[lane] = min_u32((uint32_t)first + (uint32_t)lane, rays - 1);
+      before[lane] = 0;
+    }
+    for (uint32_t left = vertex_count; left > 1; left -= left / 2)
+      FOR_UNROLLED (lane, LANES)
+        before[lane] += left / 2 * (vertices[before[lane] + left / 2].z <= memory->rays[own[lane]].zip);
+    LANES_GATHER(ray_rows, memory->rays, own, LANES);
+    FOR_UNROLLED (side, 2)
+      LANES_GATHER(vertex_rows[side], vertices + side, before, LANES);
+    FOR_LANES (lane) {
+      LANE_RECORD(Ray, ray, ray_rows, lane);
+      LANE_RECORD(Vertex, low, vertex_rows[0], lane);
+      LANE_RECORD(Vertex, high, vertex_rows[1], lane);
+      Vertex pair[2] = {low, high};
+      Neighbours near = neighbours_between(before[lane], pair, ray.zip, ray.var_zip, max_chi2);
+      LANE_STORE(near_rows, lane, near);
+    }
+    LANES_SCATTER(near_rows, memory->neighbours + first);
+  }
 }
 
 RECO_FN void vertex_clear_sums(const Workspace *memory, uint32_t count) {
@@ -117,18 +151,15 @@ RECO_FN float vertex_tail_tracks(const Vertex *vertices, uint32_t v, const Verte
 RECO_FN uint32_t vertex_refit(const Event *event, uint32_t tracks, uint32_t count, float least_tracks) {
   const Workspace *memory = event->memory;
   vertex_clear_sums(memory, count + 2);
-  FOR_EACH (i, tracks)
-    memory->neighbours[i] = vertex_neighbours(memory->vertices, count, memory->rays[i].zip,
-                                              memory->rays[i].var_zip, event->detector->vertexing.max_chi2);
+  vertex_neighbours(memory, tracks, count, event->detector->vertexing.max_chi2);
   FOR_EACH (i, tracks) {
     Neighbours near = memory->neighbours[i];
-    float precision = 1.0f / (memory->rays[i].var_zip + VERTEX_LEAST_VARIANCE), zip = memory->rays[i].zip;
     FOR_UNROLLED (side, 2) {
       VertexSums *sums = memory->vertex_sums + near.first + side;
-      float weight = near.share[side] * precision;
+      float weight = near.share[side] * near.precision;
       fixed_sum_add(&sums->tracks, near.share[side]);
       fixed_sum_add(&sums->weight, weight);
-      fixed_sum_add(&sums->moment, weight * (zip - (memory->vertices + near.first + side)->z));
+      fixed_sum_add(&sums->moment, weight * (near.zip - (memory->vertices + near.first + side)->z));
     }
   }
   block_barrier(); // the sums are complete
@@ -136,7 +167,7 @@ RECO_FN uint32_t vertex_refit(const Event *event, uint32_t tracks, uint32_t coun
     VertexSums sums = memory->vertex_sums[v];
     float variance = 1.0f / max_f(fixed_sum_value(sums.weight), 1.0f);
     Vertex vertex = {memory->vertices[v].z + fixed_sum_value(sums.moment) * variance, variance,
-                     fixed_sum_value(sums.tracks)};
+                     fixed_sum_value(sums.tracks), 0.0f};
     memory->spare_vertices[v] = vertex;
     memory->z_peaks[v] = vertex.tracks >= least_tracks + vertex_tail_tracks(memory->vertices, (uint32_t)v,
                                                                             &event->detector->vertexing);
@@ -165,11 +196,8 @@ RECO_FN void vertices_find(Event *event, const uint32_t *kept, uint32_t rounds) 
   FOR_EACH (t, event->progress.summary.tracks)
     memory->flags[t] = vertex_accepts(cuts, &memory->track_fits[kept ? kept[t] : t]);
   uint32_t rays = block_select(memory->flags, event->progress.summary.tracks, memory->list);
-  FOR_EACH (i, rays) {
-    const Fit *fit = &memory->track_fits[kept ? kept[memory->list[i]] : memory->list[i]];
-    memory->rays[i].zip = fit->zip;
-    memory->rays[i].var_zip = fit->var_zip;
-  }
+  FOR_EACH (i, rays)
+    memory->rays[i] = ray_along(&memory->track_fits[kept ? kept[memory->list[i]] : memory->list[i]]);
   vertices_of_rays(event, rays, rounds, cuts->min_tracks);
 }
 

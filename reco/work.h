@@ -9,11 +9,17 @@
 //   thread_index, thread_count, block_index, block_count, block_barrier
 //   BLOCK_SCRATCH(Type, name)    `name` points to an uninitialised Type that the block's threads share
 //   atomic_add32, atomic_add64, atomic_max32, atomic_min32, atomic_min64, relaxed_load32, relaxed_store32
-//   atomic_max_four, atomic_add_four, atomic_add_where_equal   on four consecutive words
+//   atomic_max_four, atomic_add_four   on four consecutive words
+//   extremes_add                 four maxima, and for each the sum of the amounts that came with it. Every
+//   value
+//                                is given in each of EXTREMES_PASSES passes, with a barrier between them.
 //   FOR_EACH(i, n)               every i < n once, in any order
 //   FOR_VECTOR(i, n)             the same, where no iteration touches what another writes
 //                                A thread gets the same i from both, so it needs no barrier between them.
 //   FOR_GROUPS, FOR_LANES        the same in two levels, so that a group can gather records (lanes.h)
+//   FOR_PACKS, FOR_PACK          and in three: a long computation goes over a pack of groups in short loops,
+//   whose
+//                                iterations a CPU can overlap
 // and the collectives. All threads of the block call a collective together; it waits for what they wrote
 // before, returns the same value to each, and its output is visible to all on return:
 //   block_sum(value)
@@ -32,12 +38,14 @@
 
 enum {
   WORK_PADDING = 64,
-  WORK_TILE = 512, // the same on every side, because limits are checked tile by tile
+  WORK_TILE_BITS = 9,
+  WORK_TILE = 1 << WORK_TILE_BITS, // the same on every side, because limits are checked tile by tile
 };
 
-// The output of SELECT_PAIRS(pairs, query, queries, label, candidate, begin, end, test, values). For each
-// query < queries and each candidate from begin up to end for which the test holds, in that order, it
-// appends (label, values[candidate]). The count goes on rising past the capacity, with nothing stored.
+// The output of SELECT_PAIRS(pairs, query, queries, first_label, candidate, begins, ends, test, values). For
+// each of up to a tile of queries, and each candidate from begins[query] up to ends[query] for which the test
+// holds, in that order, it appends (first_label + query, values[candidate]). Candidates are under 2^23. The
+// count goes on rising past the capacity, with nothing stored.
 typedef struct {
   uint32_t *labels, *values;
   uint32_t capacity;

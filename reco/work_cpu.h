@@ -15,6 +15,12 @@
 #define FOR_EACH(i, n) for (size_t i = 0, i##_end = (n); i < i##_end; i++)
 #define FOR_VECTOR(i, n) WORK_INDEPENDENT FOR_EACH (i, n)
 #define FOR_GROUPS(first, n) for (size_t first = 0, first##_end = (n); first < first##_end; first += LANES)
+#define PACK_GROUPS 8
+#define FOR_PACKS(first, n) \
+  for (size_t first = 0, first##_end = (n); first < first##_end; first += (size_t)PACK_GROUPS * LANES)
+#define FOR_PACK(group, left)                                                              \
+  for (size_t group = 0, group##_end = min_u32(((left) + LANES - 1) / LANES, PACK_GROUPS); \
+       group < group##_end; group++)
 #define FOR_LANES(lane) WORK_LANE_LOOP for (size_t lane = 0; lane < LANES; lane++)
 
 #define BLOCK_SCRATCH(Type, name)   \
@@ -69,8 +75,17 @@ RECO_FN void atomic_add_four(uint32_t *targets, const uint32_t *values) {
   *(Four *)targets += *(const Four *)values;
 }
 
-RECO_FN void atomic_add_where_equal(uint32_t *targets, const uint32_t *a, const uint32_t *b, uint32_t value) {
-  *(Four *)targets += (Four)(*(const Four *)a == *(const Four *)b) & value;
+// One thread can restart a sum whenever its maximum rises, and so needs one pass.
+enum { EXTREMES_PASSES = 1 };
+
+RECO_FN void extremes_add(int pass, uint32_t *greatest, uint32_t *sums, const uint32_t *values,
+                          uint32_t amount) {
+  (void)pass;
+  Four before = *(Four *)greatest;
+  atomic_max_four(greatest, values);
+  Four after = *(Four *)greatest;
+  *(Four *)sums =
+      (*(Four *)sums & (Four)(after == before)) + ((Four)(after == *(const Four *)values) & amount);
 }
 
 RECO_FN uint32_t relaxed_load32(const uint32_t *source) {
@@ -118,51 +133,86 @@ RECO_FN uint32_t block_select(const uint8_t *flags, uint32_t count, uint32_t *ou
 // (the usual setting in virtual machines) runs a loop at that latency. The loops below are split so that
 // each finds its addresses quickly.
 
-// The vectors of candidates that SELECT_PAIRS has tested, and not yet turned into pairs.
-typedef struct {
-  uint32_t firsts[WORK_TILE], labels[WORK_TILE], masks[WORK_TILE], list[WORK_TILE + LANES];
-  uint8_t any[WORK_TILE + WORK_PADDING];
-} Tested;
+// SELECT_PAIRS cuts the queries' ranges into probes of one vector each, so that testing them is a loop
+// without a branch. A probe is its first candidate, above the bits of its query.
+enum { PROBE_QUERY_BITS = WORK_TILE_BITS, PROBES = 2 * WORK_TILE };
 
-static inline void pairs_append(Pairs *pairs, Tested *tested, uint32_t count, const uint32_t *values) {
+typedef struct {
+  uint32_t of[PROBES + LANES * LANES], masks[PROBES + LANES * LANES], list[PROBES + LANES * LANES + LANES];
+  uint8_t any[PROBES + LANES * LANES + WORK_PADDING];
+  uint32_t firsts[WORK_TILE], vectors[WORK_TILE]; // of each query, what has not been cut yet
+  uint32_t query;
+} Probes;
+
+// Returns how many candidates there are.
+RECO_FN uint32_t probes_start(Probes *probes, const uint32_t *begins, const uint32_t *ends,
+                              uint32_t queries) {
+  uint32_t candidates = 0;
+  FOR_VECTOR (query, queries) {
+    probes->firsts[query] = begins[query] << PROBE_QUERY_BITS | (uint32_t)query;
+    probes->vectors[query] = (ends[query] - begins[query] + LANES - 1) / LANES;
+    candidates += ends[query] - begins[query];
+  }
+  probes->query = 0;
+  return candidates;
+}
+
+// The next probes, or none at the end.
+RECO_FN size_t probes_cut(Probes *probes, uint32_t queries) {
+  size_t count = 0, query = probes->query;
+  for (; query < queries && count < PROBES; query++) {
+    uint32_t first = probes->firsts[query], vectors = probes->vectors[query];
+    FOR_LANES (lane)
+      probes->of[count + lane] = first + ((uint32_t)lane * LANES << PROBE_QUERY_BITS);
+    if (__builtin_expect(vectors > LANES, 0)) {
+      probes->firsts[query] += LANES * LANES << PROBE_QUERY_BITS;
+      probes->vectors[query--] -= LANES;
+      vectors = LANES;
+    }
+    count += vectors;
+  }
+  probes->query = (uint32_t)query;
+  return count;
+}
+
+static inline void pairs_append(Pairs *pairs, Probes *probes, uint32_t count, const uint32_t *ends,
+                                uint32_t first_label, const uint32_t *values) {
   Pairs out = *pairs;
   FOR_VECTOR (i, count)
-    tested->any[i] = tested->masks[i] != 0;
-  FOR_EACH (k, block_select(tested->any, count, tested->list)) {
-    uint32_t i = tested->list[k], mask = tested->masks[i], label = tested->labels[i];
+    probes->any[i] = probes->masks[i] != 0;
+  count = block_select(probes->any, count, probes->list);
+  FOR_EACH (k, count) { // a range's last probe reaches past its end
+    uint32_t probe = probes->of[probes->list[k]], mask = probes->masks[probes->list[k]];
+    probes->of[k] = probe;
+    probes->masks[k] = mask & lanes_first(ends[probe % WORK_TILE] - (probe >> PROBE_QUERY_BITS));
+  }
+  FOR_EACH (k, count) {
+    uint32_t probe = probes->of[k], mask = probes->masks[k];
     size_t slot = out.count < out.capacity ? out.count : out.capacity;
-    lanes_compress(out.values + slot, values + tested->firsts[i], mask);
+    lanes_compress(out.values + slot, values + (probe >> PROBE_QUERY_BITS), mask);
     FOR_LANES (lane)
-      out.labels[slot + lane] = label;
+      out.labels[slot + lane] = first_label + probe % WORK_TILE;
     out.count += (uint32_t)__builtin_popcount(mask);
   }
   pairs->count = out.count;
 }
 
-#define SELECT_PAIRS(pairs, query, queries, label, candidate, begin, end, test, values) \
-  do {                                                                                  \
-    Tested tested_;                                                                     \
-    size_t vectors_ = 0, work_ = 0;                                                     \
-    FOR_EACH (query, queries) {                                                         \
-      size_t at_ = (begin), end_ = (end);                                               \
-      work_ += end_ - at_;                                                              \
-      do {                                                                              \
-        int32_t passed_[LANES];                                                         \
-        FOR_LANES (lane_) {                                                             \
-          size_t candidate = at_ + lane_;                                               \
-          passed_[lane_] = (test) ? -1 : 0;                                             \
-        }                                                                               \
-        tested_.masks[vectors_] = lanes_mask(passed_) & lanes_first(end_ - at_);        \
-        tested_.firsts[vectors_] = (uint32_t)at_;                                       \
-        tested_.labels[vectors_] = (label);                                             \
-        if (__builtin_expect(++vectors_ == WORK_TILE, 0)) {                             \
-          pairs_append(pairs, &tested_, WORK_TILE, values);                             \
-          vectors_ = 0;                                                                 \
-        }                                                                               \
-      } while ((at_ += LANES) < end_);                                                  \
-    }                                                                                   \
-    pairs_append(pairs, &tested_, (uint32_t)vectors_, values);                          \
-    (pairs)->tested += work_;                                                           \
+#define SELECT_PAIRS(pairs, query, queries, first_label, candidate, begins, ends, test, values)         \
+  do {                                                                                                  \
+    Probes probes_;                                                                                     \
+    (pairs)->tested += probes_start(&probes_, begins, ends, queries);                                   \
+    for (size_t count_; (count_ = probes_cut(&probes_, queries)) != 0;) {                               \
+      FOR_EACH (probe_, count_) {                                                                       \
+        size_t query = probes_.of[probe_] % WORK_TILE, first_ = probes_.of[probe_] >> PROBE_QUERY_BITS; \
+        int32_t passed_[LANES];                                                                         \
+        FOR_LANES (lane_) {                                                                             \
+          size_t candidate = first_ + lane_;                                                            \
+          passed_[lane_] = (test) ? -1 : 0;                                                             \
+        }                                                                                               \
+        probes_.masks[probe_] = lanes_mask(passed_);                                                    \
+      }                                                                                                 \
+      pairs_append(pairs, &probes_, (uint32_t)count_, ends, first_label, values);                       \
+    }                                                                                                   \
   } while (0)
 
 enum { SORT_STRIDE = 8 };

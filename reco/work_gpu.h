@@ -13,6 +13,9 @@ enum { WARP_THREADS = 32, MOST_BLOCK_WARPS = 16 };
 #define FOR_EACH(i, n) for (uint32_t i = thread_index(), i##_end = (n); i < i##_end; i += thread_count())
 #define FOR_VECTOR(i, n) FOR_EACH (i, n)
 #define FOR_GROUPS(first, n) FOR_EACH (first, n)
+#define PACK_GROUPS 1
+#define FOR_PACKS(first, n) FOR_EACH (first, n)
+#define FOR_PACK(group, left) for (uint32_t group = 0; group < PACK_GROUPS; group++)
 #define FOR_LANES(lane) for (uint32_t lane = 0; lane < LANES; lane++)
 
 RECO_FN void lanes_gather(uint32_t rows[][LANES], size_t words, const void *table, size_t stride,
@@ -44,10 +47,15 @@ RECO_FN void atomic_add_four(uint32_t *targets, const uint32_t *values) {
     atomic_add32(&targets[k], values[k]);
 }
 
-RECO_FN void atomic_add_where_equal(uint32_t *targets, const uint32_t *a, const uint32_t *b, uint32_t value) {
+enum { EXTREMES_PASSES = 2 };
+
+RECO_FN void extremes_add(int pass, uint32_t *greatest, uint32_t *sums, const uint32_t *values,
+                          uint32_t amount) {
+  if (pass == 0)
+    atomic_max_four(greatest, values);
   FOR_UNROLLED (k, 4)
-    if (a[k] == b[k])
-      atomic_add32(&targets[k], value);
+    if (pass == 1 && greatest[k] == values[k])
+      atomic_add32(&sums[k], amount);
 }
 
 RECO_FN uint32_t lower_lanes(void) {
@@ -143,26 +151,26 @@ RECO_LARGE_FN uint32_t block_select(const uint8_t *flags, uint32_t count, uint32
 }
 
 // A thread takes a run of queries, counts their pairs, learns its place from a scan, and finds them again.
-#define SELECT_PAIRS(pairs, query, queries, label, candidate, begin_, end_, test, values_)  \
-  do {                                                                                      \
-    block_barrier(); /* other threads wrote the queries */                                  \
-    Share share_ = share_of(queries, thread_index(), thread_count(), 1);                    \
-    uint32_t passed_ = 0, tested_ = 0;                                                      \
-    for (uint32_t query = share_.begin; query < share_.end; query++)                        \
-      for (uint32_t candidate = (begin_), stop_ = (end_); candidate < stop_; candidate++) { \
-        tested_++;                                                                          \
-        passed_ += (test) ? 1 : 0;                                                          \
-      }                                                                                     \
-    Prefix prefix_ = threads_prefix(passed_);                                               \
-    uint64_t slot_ = (pairs)->count + prefix_.before;                                       \
-    for (uint32_t query = share_.begin; query < share_.end && passed_ != 0; query++)        \
-      for (uint32_t candidate = (begin_), stop_ = (end_); candidate < stop_; candidate++)   \
-        if ((test) && slot_ < (pairs)->capacity) {                                          \
-          (pairs)->labels[slot_] = (label);                                                 \
-          (pairs)->values[slot_++] = (values_)[candidate];                                  \
-        }                                                                                   \
-    (pairs)->count += prefix_.total;                                                        \
-    (pairs)->tested += block_sum(tested_); /* its barriers also publish the pairs */        \
+#define SELECT_PAIRS(pairs, query, queries, first_label, candidate, begins, ends, test, values_)          \
+  do {                                                                                                    \
+    block_barrier(); /* other threads wrote the queries */                                                \
+    Share share_ = share_of(queries, thread_index(), thread_count(), 1);                                  \
+    uint32_t passed_ = 0, tested_ = 0;                                                                    \
+    for (uint32_t query = share_.begin; query < share_.end; query++)                                      \
+      for (uint32_t candidate = (begins)[query], stop_ = (ends)[query]; candidate < stop_; candidate++) { \
+        tested_++;                                                                                        \
+        passed_ += (test) ? 1 : 0;                                                                        \
+      }                                                                                                   \
+    Prefix prefix_ = threads_prefix(passed_);                                                             \
+    uint64_t slot_ = (pairs)->count + prefix_.before;                                                     \
+    for (uint32_t query = share_.begin; query < share_.end && passed_ != 0; query++)                      \
+      for (uint32_t candidate = (begins)[query], stop_ = (ends)[query]; candidate < stop_; candidate++)   \
+        if ((test) && slot_ < (pairs)->capacity) {                                                        \
+          (pairs)->labels[slot_] = (first_label) + query;                                                 \
+          (pairs)->values[slot_++] = (values_)[candidate];                                                \
+        }                                                                                                 \
+    (pairs)->count += prefix_.total;                                                                      \
+    (pairs)->tested += block_sum(tested_); /* its barriers also publish the pairs */                      \
   } while (0)
 
 // A radix sort, lowest digit first. Each warp moves one run of the items, 32 at a time; a scan over

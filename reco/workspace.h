@@ -96,6 +96,7 @@ typedef struct {
 typedef struct {
   float z, variance;
   float tracks; // a track between two vertices counts in part for each
+  float unused;
 } Vertex;
 
 typedef struct {
@@ -110,12 +111,13 @@ typedef struct {
 typedef struct {
   uint32_t first;
   float chi2[2], share[2];
+  float precision, zip, unused; // of the track
 } Neighbours;
 
 // What one stage hands to the next.
 typedef struct {
   Summary summary;
-  uint64_t work;
+  uint64_t work, doublets;
   uint32_t items; // pixels and notes after unpacking; then clusters
   uint32_t chains, pass_first_chain, longest_chain;
   // Where across the beam the collisions are, once a pass has looked. Searches and fits measure from there.
@@ -123,9 +125,10 @@ typedef struct {
 } Progress;
 
 // X(type, name, length). The two phases' arrays overlap in memory.
-#define LASTING_ARRAYS(X)             \
-  X(Progress, progress, 1)            \
-  X(Point, points, capacity.clusters) \
+#define LASTING_ARRAYS(X)                  \
+  X(Progress, progress, 1)                 \
+  X(uint32_t, layer_hits, MOST_LAYERS + 1) \
+  X(Point, points, capacity.clusters)      \
   X(Measurement, measurements, capacity.clusters)
 
 #define PIXEL_PHASE_ARRAYS(X)                 \
@@ -140,7 +143,6 @@ typedef struct {
   X(uint64_t, cluster_charges, capacity.clusters)
 
 #define TRACK_PHASE_ARRAYS(X)                                                \
-  X(uint32_t, layer_hits, MOST_LAYERS + 1)                                   \
   X(uint32_t, cell_starts, cells)                                            \
   X(uint64_t, keys, 2 * (size_t)capacity.clusters + vertex_bins)             \
   X(uint64_t, spare_keys, 2 * (size_t)capacity.clusters + vertex_bins)       \

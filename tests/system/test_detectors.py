@@ -99,7 +99,8 @@ class Example(Detectors):
         settings = ("[detector]\nfield_tesla = 2\n[layer 0-4]\nshape = barrel\nmaterial = 0.01\nbins = 1\n"
                     "max_dphi = 1.5\n[inward]\n1 = 0\n2 = 1\n3 = 2\n[pass 1]\npair = 3 4 0.4 18\n"
                     "[score]\nalignment_error = 0.003\n[clean]\ntwin_chi2 = 0\n[workspace]\nclusters = {}\n")
-        lines = "".join(f"1,{layer},{48 + 2 * (k % 3)},{49 + 2 * (k // 3)},9000\n" for layer in range(5) for k in range(6))
+        lines = "".join(f"1,{layer},{48 + 2 * (k % 3)},{49 + 2 * (k // 3)},9000\n"
+                        for layer in range(5) for k in range(6))
         pixels = self.write("pixels.csv", (PIXELS + lines).encode())
         for clusters in (1024, 49152):  # the chains outgrow the first workspace, although the clusters do not
             flags = self.flags(settings.format(clusters), modules)

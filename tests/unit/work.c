@@ -9,7 +9,14 @@
 
 #include <stdlib.h>
 
-enum { MOST = 5000, ROOM = MOST + WORK_PADDING, SIZE = 1000, BLOCK_SIZE = 16, BINS = 37, QUERIES = 700 };
+enum {
+  MOST = 5000,
+  ROOM = MOST + WORK_PADDING,
+  SIZE = 1000,
+  BLOCK_SIZE = 16,
+  BINS = 37,
+  QUERIES = WORK_TILE
+};
 
 typedef struct {
   uint32_t count;
@@ -165,13 +172,26 @@ TEST(groups_start_where_their_bins_do) {
   try_sizes(group, check_group);
 }
 
-// Query q looks at numbers[q] % 41 candidates from 3 q on. The capacity is too small for the largest case.
+// Query q looks at candidates from 3 q on: mostly at a few, and sometimes at many vectors of them.
+static uint32_t range_end(const uint32_t *numbers, uint32_t query) {
+  return 3 * query + numbers[query] % (query % 16 ? 41 : 700);
+}
+
+// The capacity is too small for the largest case.
 static void pair_up(void *argument) {
   Data *data = argument;
   Pairs pairs = {data->out, data->more, MOST, 0, 0};
   const uint32_t *numbers = data->numbers;
-  SELECT_PAIRS(&pairs, query, min_u32(data->count, QUERIES), (uint32_t)query + 5, candidate, 3 * query,
-               3 * query + numbers[query] % 41, numbers[candidate] > numbers[query], numbers);
+  typedef struct {
+    uint32_t begins[QUERIES], ends[QUERIES];
+  } Ranges;
+  BLOCK_SCRATCH(Ranges, ranges);
+  FOR_EACH (query, QUERIES) {
+    ranges->begins[query] = 3 * (uint32_t)query;
+    ranges->ends[query] = range_end(numbers, (uint32_t)query);
+  }
+  SELECT_PAIRS(&pairs, query, min_u32(data->count, QUERIES), 5, candidate, ranges->begins, ranges->ends,
+               numbers[candidate] > numbers[query], numbers);
   data->total = pairs.count;
   data->other_total = pairs.tested;
 }
@@ -179,8 +199,7 @@ static void pair_up(void *argument) {
 static void check_pairs(const Data *before, const Data *after) {
   uint32_t found = 0, tested = 0;
   for (uint32_t query = 0; query < min_u32(before->count, QUERIES); query++)
-    for (uint32_t candidate = 3 * query; candidate < 3 * query + before->numbers[query] % 41;
-         candidate++, tested++)
+    for (uint32_t candidate = 3 * query; candidate < range_end(before->numbers, query); candidate++, tested++)
       if (before->numbers[candidate] > before->numbers[query] && found++ < MOST) {
         assert_int_equal(after->out[found - 1], query + 5);
         assert_int_equal(after->more[found - 1], before->numbers[candidate]);
