@@ -22,7 +22,7 @@ install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME pixseed.co
 
 # Only the .deb puts the settings in /etc, where dpkg guards the operator's changes.
 install(FILES deploy/pixseed.ini deploy/daemonset.yaml proto/pixseed.proto DESTINATION ${shared})
-install(DIRECTORY deploy/monitoring OPTIONAL DESTINATION ${shared})
+install(DIRECTORY deploy/monitoring DESTINATION ${shared})
 install(DIRECTORY client/examples DESTINATION ${shared})
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md TYPE DOC)
