@@ -1,7 +1,6 @@
 // Fetches what the daemon serves under /view. view.h and history.h give the layouts.
 
 const VERTEX_BINS = 80;
-const MOST_TRACK_HITS = 8;
 
 async function get(name) {
   const response = await fetch(`view/${name}`, {signal: AbortSignal.timeout(5000)});
@@ -42,9 +41,10 @@ export async function fetchCounts() {
 }
 
 export async function fetchPicture() {
-  const [wholes, floats] = await words("picture"), trackWords = 5 + 3 * MOST_TRACK_HITS;
-  const [, , run, lumisection, allHits, allTracks, allVertices, hitCount, trackCount] = wholes;
-  const tracksAt = 10 + 3 * hitCount, verticesAt = tracksAt + trackWords * trackCount;
+  const [wholes, floats] = await words("picture");
+  const [, , run, lumisection, allHits, allTracks, allVertices, hitCount, trackCount, vertexCount] = wholes;
+  const tracksAt = 10 + 3 * hitCount, verticesAt = floats.length - vertexCount;
+  const trackWords = (verticesAt - tracksAt) / trackCount || 1;
   const tracks = rows(floats.subarray(tracksAt, verticesAt), trackWords).map(row => {
     const [pt, tip, phi, zip, length] = row;
     return {pt, start: [tip * Math.sin(phi), -tip * Math.cos(phi), zip], hits: rows(row.subarray(5, 5 + 3 * length), 3)};

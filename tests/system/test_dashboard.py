@@ -14,6 +14,9 @@ PIXELS_DRAWN = """
 const canvas = document.querySelector(arguments[0]);
 return canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data
     .filter((part, i) => i % 4 === 3 && part).length"""
+PICTURE = """
+import("./data.js").then(data => data.fetchPicture()).then(({tracks, vertices}) =>
+    arguments[0]([tracks.map(track => [track.pt, track.hits.length]), [...vertices]]))"""
 
 
 @unittest.skipUnless(shutil.which("chromedriver") and importlib.util.find_spec("selenium"),
@@ -56,6 +59,9 @@ class Dashboard(Case):
                                                   f"{event.tracks_count} tracks, {event.vertices_count} vertices")
         self.assertAlmostEqual(float(self.text("vertex-note").split()[1].rstrip(",")),
                                sum(event.vertices.z) / event.vertices_count, delta=0.2)
+        tracks, vertices = self.browser.execute_async_script(PICTURE)
+        self.assertEqual(tracks, [list(track) for track in zip(event.tracks.pt, event.tracks.hit_count)])
+        self.assertEqual(vertices, list(event.vertices.z))
         self.assertIn("0:0:41 bad_framing", self.text("failures"))
         self.assertIn("1207 1 1", self.text("feds"))
         self.assertIn("7:3 1 1 0 0", self.text("lumisections"))
