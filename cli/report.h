@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "cli/csv.h"
 #include "cli/options.h"
+#include "cli/results.h"
 
 typedef struct {
   uint64_t events, by_status[STATUS_ERROR + 1], hits, tracks, vertices;

@@ -71,13 +71,13 @@ static int submit_batches(Send *send) {
   return 0;
 }
 
-static bool take_outcome(Send *send, const pixseed_outcome *outcome, Error *error) {
+static void take_outcome(Send *send, const pixseed_outcome *outcome) {
   Sent *sent = outcome->tag;
   size_t bytes =
       (sent->answered++ ? 0 : sizeof *sent) + (report_is_ordered(&send->report) ? outcome->size : 0);
   sent->bytes += bytes;
   send->held_bytes += bytes;
-  return outcome_decode(outcome->bytes, outcome->size, page_add, &sent->page, error);
+  results_pass(outcome, page_add, &sent->page);
 }
 
 static void forget_first(Send *send) {
@@ -95,8 +95,8 @@ static int exchange(Send *send, Error *error) {
     int got = submit_batches(send);
     if (got < 0 || (got = pixseed_receive(send->client, -1, &outcome, &send->cause)) < 0)
       return library_failed(send, got, error);
-    if (got && !take_outcome(send, &outcome, error))
-      return EX_UNAVAILABLE;
+    if (got)
+      take_outcome(send, &outcome);
     for (; send->sent && send->sent->answered == send->sent->inputs; forget_first(send))
       if (!report_add(&send->report, &send->sent->page, error))
         return EX_IOERR;
@@ -114,7 +114,7 @@ static int send_all(Send *send, Options *options, Error *error) {
                           .key_file = options->key,
                           .server_key_file = options->server_key,
                           .timeout_seconds = options->timeout_seconds,
-                          .flags = PIXSEED_BORROW | PIXSEED_UNDECODED};
+                          .flags = PIXSEED_BORROW};
   int code = pixseed_connect(&send->client, &farm, &send->cause);
   if (code < 0)
     return library_failed(send, code, error);

@@ -41,8 +41,8 @@ typedef struct {
 
 // Whether a caller can follow the rows that tracks name without checking them.
 static bool tracks_resolve(const pixseed_event *event) {
-  if (!event->track_hits)
-    return false;
+  if (!event->tracks || !event->track_hits)
+    return !event->tracks && !event->track_hits;
   uint64_t total = 0;
   uint32_t wild = 0;
   for (uint32_t t = 0; t < event->tracks_count; t++) {
@@ -62,7 +62,7 @@ static bool view_event(View *view, const Pixseed__Event *wire) {
                       KEEP(pixels), KEEP(frame), KEEP(orbit),       KEEP(bunch_crossing)};
   bool whole = view->event.status >= PIXSEED_OK && view->event.status <= PIXSEED_ERROR;
   RESULT_TABLES(VIEW_TABLE)
-  return whole && (!view->event.tracks || tracks_resolve(&view->event));
+  return whole && tracks_resolve(&view->event);
 }
 
 // On the wire, empty x and y stand for zeros.
@@ -81,6 +81,8 @@ static int decode_within(const Events *events, pixseed_outcome *outcome, Error *
                                                           outcome->size, outcome->bytes);
   if (!wire)
     return 1;
+  if (wire->version == 0)
+    return FAIL_AS(BAD_ANSWER, error, "a result is not an Outcome message");
   if (wire->version != WIRE_VERSION)
     return FAIL_AS(BAD_ANSWER, error, "an outcome has version %u, and this release reads version %d",
                    wire->version, WIRE_VERSION);

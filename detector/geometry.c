@@ -8,15 +8,15 @@
 #include <stdlib.h>
 
 // X(name, least, most, whole)
-#define GEOMETRY_COLUMNS(X)                                                                                  \
-  X(module, 0, INT32_MAX, true)                                                                              \
-  X(layer, 0, MOST_LAYERS - 1, true)                                                                         \
-  X(x, -1e4, 1e4, false)                                                                                     \
-  X(y, -1e4, 1e4, false)                                                                                     \
-  X(z, -1e4, 1e4, false) X(ux, -1.001, 1.001, false) X(uy, -1.001, 1.001, false) X(uz, -1.001, 1.001, false) \
-      X(vx, -1.001, 1.001, false) X(vy, -1.001, 1.001, false) X(vz, -1.001, 1.001, false)                    \
-          X(rows, 1, UINT16_MAX, true) X(cols, 1, UINT16_MAX, true) X(pitch_u, 1e-4, 100, false)             \
-              X(pitch_v, 1e-4, 100, false) X(thickness, 0, 1, false)
+// clang-format off
+#define GEOMETRY_COLUMNS(X)                                                           \
+  X(module, 0, INT32_MAX, true) X(layer, 0, MOST_LAYERS - 1, true)                    \
+  X(x, -1e4, 1e4, false) X(y, -1e4, 1e4, false) X(z, -1e4, 1e4, false)                \
+  X(ux, -1.001, 1.001, false) X(uy, -1.001, 1.001, false) X(uz, -1.001, 1.001, false) \
+  X(vx, -1.001, 1.001, false) X(vy, -1.001, 1.001, false) X(vz, -1.001, 1.001, false) \
+  X(rows, 1, UINT16_MAX, true) X(cols, 1, UINT16_MAX, true)                           \
+  X(pitch_u, 1e-4, 100, false) X(pitch_v, 1e-4, 100, false) X(thickness, 0, 1, false)
+// clang-format on
 
 #define ROW_MEMBER(name, least, most, whole) double name;
 typedef struct {

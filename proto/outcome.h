@@ -1,4 +1,4 @@
-// Results to and from their wire form, the Outcome message, and the names of their codes.
+// Results in their wire form, the Outcome message, and the names of their codes.
 #ifndef PROTO_OUTCOME_H
 #define PROTO_OUTCOME_H
 
@@ -20,11 +20,5 @@ const char *reason_stage(uint32_t reason);
 // Returns the size of an Outcome of one event, and writes it if that is within `room`. Those of one input's
 // events, end to end, are the input's Outcome.
 size_t outcome_encode(EventId id, const Result *result, uint8_t *bytes, size_t room);
-
-// The id is the input's. The result is valid until the call returns.
-typedef void (*EventHandler)(void *context, EventId id, const Result *result);
-
-// Checks an outcome, and passes on each of its events.
-bool outcome_decode(const uint8_t *bytes, size_t size, EventHandler handler, void *context, Error *error);
 
 #endif

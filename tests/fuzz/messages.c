@@ -1,5 +1,6 @@
 // The decoders of requests and outcomes.
 #include "cli/csv.h"
+#include "cli/results.h"
 #include "proto/request.h"
 #include "tests/fuzz/target.h"
 

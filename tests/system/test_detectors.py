@@ -7,7 +7,7 @@ import re
 import textwrap
 import unittest
 from pathlib import Path
-from typing import Any
+from typing import Any, Sequence
 
 from harness import EMULATED, ROOT, Case, instruction_sets, rows, run
 
@@ -40,7 +40,7 @@ def example_modules() -> list[list[float]]:
 
 
 class Detectors(Case):
-    def flags(self, settings: str, modules: list[list[float]], name: str = "mine") -> list[object]:
+    def flags(self, settings: str, modules: Sequence[Sequence[float]], name: str = "mine") -> list[object]:
         (self.folder / name).mkdir(exist_ok=True)
         self.write(f"{name}/modules.csv", "\n".join([HEADER] + [",".join(map(str, row)) for row in modules]).encode())
         return ["--detector", self.write(f"{name}.ini", settings.encode()), "--conditions", self.folder / name]
@@ -144,12 +144,14 @@ class Modules(Detectors):
 
     def test_a_fault_is_named(self) -> None:
         pixels, (first, second) = self.write("pixels.csv", PIXELS.encode()), self.MODULES
-        for modules, message in (([first, [70, *second[1:]]], "module 70 is listed twice"),
-                                 ([first], "layer 0 of the settings has no modules"),
-                                 ([first, second, [8, 2, *first[2:]]], "module 8 is on layer 2"),
-                                 ([first, [*second[:6], 0.5, *second[7:]]], "row 3: module 5: its axes are not"),
-                                 ([first, [*second[:11], 0, *second[12:]]], "row 3: rows must be a whole number"),
-                                 ([], "it lists no module")):
+        cases: list[tuple[Sequence[Sequence[float]], str]] = [
+            ([first, [70, *second[1:]]], "module 70 is listed twice"),
+            ([first], "layer 0 of the settings has no modules"),
+            ([first, second, [8, 2, *first[2:]]], "module 8 is on layer 2"),
+            ([first, [*second[:6], 0.5, *second[7:]]], "row 3: module 5: its axes are not"),
+            ([first, [*second[:11], 0, *second[12:]]], "row 3: rows must be a whole number"),
+            ([], "it lists no module")]
+        for modules, message in cases:
             self.assertIn(message, run("run", *self.flags(self.SETTINGS, modules), pixels, status=78))
         self.write("mine/noise.csv", b"module,row,col\n70,10,0\n")
         self.assertIn("noise.csv: row 2: row must be a whole number from 0 to 9",

@@ -95,7 +95,7 @@ class Tools(Case):
         self.assertIn("cut short or damaged in result 4", cut)
 
     def test_send_shows_progress_on_a_terminal(self) -> None:
-        raw, daemon = self.simulate(1, 1), self.serve()
+        raw, daemon = self.simulate(1, 1), self.serve("--window-mb", 1)
         terminal, slave = pty.openpty()
         with start("send", "--to", daemon.listen, "--repeat", 10**7, raw, stderr=slave) as sender:
             shown = os.read(terminal, 100).decode()

@@ -1,4 +1,5 @@
 // What is counted of an input's events, and of the detector's errors.
+#include "cli/results.h"
 #include "service/tally.h"
 #include "service/task.h"
 #include "sim/random.h"
