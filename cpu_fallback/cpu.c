@@ -89,6 +89,8 @@ static Result reconstruct_in(Cpu *cpu, Mapped *mapped, Input input) {
     uint64_t after = weight ? clock_ns() : 0;
     cpu->backend.stage_ns[step.stage] += weight * (after - before);
     before = after;
+    if (workspace->progress->items == 0) // no pixels, or no clusters: every later table is empty
+      break;
   }
   high_water_note(&cpu->high_water, workspace->progress, !regular);
   return (Result){workspace->progress->summary, input.products, workspace->tables,
