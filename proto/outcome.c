@@ -22,15 +22,20 @@ const char *reason_stage(uint32_t reason) {
   return reason < REASON_COUNT ? stages[reason] : "unknown";
 }
 
-#define ENCODE_COLUMN(table, type, name)  \
-  table.name = result->tables.table.name; \
+// The most that an outcome takes without its columns, and that a column takes besides its rows.
+enum { MOST_BARE_BYTES = 256, MOST_COLUMN_HEAD_BYTES = 8, SMALL_OUTCOME_BYTES = 4096 };
+
+#define ENCODE_COLUMN(table, type, name)                                                               \
+  most += summary->table && table_is_wanted ? MOST_COLUMN_HEAD_BYTES + 4 * (size_t)summary->table : 0; \
+  table.name = result->tables.table.name;                                                              \
   table.n_##name = summary->table;
-#define ENCODE_TABLE(Type, table, COLUMNS, table_products) \
-  Pixseed__##Type table;                                   \
-  pixseed__##table##__init(&table);                        \
-  COLUMNS(ENCODE_COLUMN)                                   \
-  event.table##_count = summary->table;                    \
-  event.table = table_wanted(table_products, result->products) ? &table : NULL;
+#define ENCODE_TABLE(Type, table, COLUMNS, table_products)          \
+  Pixseed__##Type table;                                            \
+  pixseed__##table##__init(&table);                                 \
+  table_is_wanted = table_wanted(table_products, result->products); \
+  COLUMNS(ENCODE_COLUMN)                                            \
+  event.table##_count = summary->table;                             \
+  event.table = table_is_wanted ? &table : NULL;
 
 size_t outcome_encode(EventId id, const Result *result, uint8_t *bytes, size_t room) {
   const Summary *summary = &result->summary;
@@ -49,11 +54,15 @@ size_t outcome_encode(EventId id, const Result *result, uint8_t *bytes, size_t r
   event.limit = summary->limit;
   event.fragments = summary->fragments;
   event.pixels = summary->pixels;
+  size_t most = MOST_BARE_BYTES;
+  bool table_is_wanted;
   RESULT_TABLES(ENCODE_TABLE)
   Pixseed__Outcome outcome = PIXSEED__OUTCOME__INIT;
   outcome.version = WIRE_VERSION;
   outcome.n_events = 1;
   outcome.events = &events;
+  if (most <= room && most <= SMALL_OUTCOME_BYTES) // one pass over the fields, instead of four
+    return pixseed__outcome__pack(&outcome, bytes);
   size_t size = pixseed__outcome__get_packed_size(&outcome);
   if (size > room)
     return size;
