@@ -59,7 +59,7 @@ foreach(file IN LISTS embedded_files)
   list(APPEND embedded_sources ${generated}/${name}.c)
 endforeach()
 file(GLOB product_files CONFIGURE_DEPENDS
-  base/* cli/* client/*.[ch] cpu_fallback/* detector/* gpu/* proto/* reco/* service/*.[ch] sim/*)
+  base/* bench/*.[ch] cli/* client/*.[ch] cpu_fallback/* detector/* gpu/* proto/* reco/* service/*.[ch] sim/*)
 list(JOIN product_files "," product_list)
 add_custom_command(OUTPUT ${generated}/version.c
   COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} -DOUTPUT=${generated}/version.c -DSOURCES=${product_list}
@@ -82,7 +82,7 @@ endforeach()
 include(cmake/library.cmake)
 
 # Everything but main() and the GPU back end, of which the tests have a variant.
-file(GLOB core_sources CONFIGURE_DEPENDS base/*.c cli/*.c detector/*.c proto/*.c service/*.c sim/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS base/*.c bench/*.c cli/*.c detector/*.c proto/*.c service/*.c sim/*.c)
 list(REMOVE_ITEM core_sources ${client_sources} ${PROJECT_SOURCE_DIR}/cli/main.c)
 add_library(core STATIC ${core_sources} cpu_fallback/cpu.c ${stage_objects} ${embedded_sources} ${generated}/version.c)
 target_link_libraries(core PUBLIC client PkgConfig::libraries ${CSV_LIBRARY} Threads::Threads m)

@@ -31,4 +31,13 @@ static inline HighWater high_water_limits(const Detector *detector) {
       {capacity.words, capacity.clusters, capacity.chains, most_tracks(capacity), capacity.work}, 0};
 }
 
+static inline bool high_water_is_near_limits(const Progress *progress, const Detector *detector) {
+  HighWater event = {{0}, 0}, limits = high_water_limits(detector);
+  high_water_note(&event, progress, false);
+  bool near = false;
+  for (int room = 0; room < ROOMS; room++)
+    near |= event.most[room] > limits.most[room] / 4 * 3;
+  return near;
+}
+
 #endif

@@ -15,6 +15,7 @@ int command_sim(Options *options);
 int command_validate(Options *options);
 int command_verify(Options *options);
 int command_replay(Options *options);
+int command_bench(Options *options);
 int command_keygen(Options *options);
 
 #endif

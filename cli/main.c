@@ -27,6 +27,8 @@ static const Command commands[] = {
      FLAGS_RUN | FLAGS_VERIFY, command_verify},
     {"replay", "FILE...", "Run events of the error stream again, with the conditions that they failed in",
      FLAGS_DETECTOR | FLAGS_TABLES, command_replay},
+    {"bench", "[DATA...]", "Time every detector, size and way in, on simulated events", FLAGS_BENCH,
+     command_bench},
     {"keygen", "NAME...", "Make a pair of CURVE keys, NAME.key and NAME.pub", 0, command_keygen},
 };
 

@@ -67,6 +67,7 @@ static const Flag flags[] = {
 
   {"to", "ENDPOINT", FLAGS_SEND, TEXTS, AT(to), NULL, "a daemon; may be repeated (default: " DEFAULT_LISTEN ")", ANY},
   {"timeout", "S", FLAGS_SEND, REAL, AT(timeout_seconds), "90", "give up on a daemon that owes an answer for this long", .least = 0.01, 86400},
+  {"rate", "N", FLAGS_SEND, REAL, AT(rate), NULL, "events to offer in a second (default: as many as are taken)", .least = 0.1, 1e9},
   {"from", "ENDPOINT", FLAGS_LISTEN, TEXTS, AT(from), NULL, "a daemon's publish socket; may be repeated (default: " DEFAULT_PUBLISH ")", ANY},
   {"pushed", NULL, FLAGS_LISTEN, SWITCH, AT(pushed), NULL, "--from names push sockets, whose results then go to no one else", ANY},
   {"count", "N", FLAGS_LISTEN, WHOLE, AT(count), NULL, "stop after this many events (default: at a signal)", .least = 1, UINT32_MAX},
@@ -76,17 +77,26 @@ static const Flag flags[] = {
 
   {"batch", "N", FLAGS_FEED, WHOLE, AT(batch), NULL, "events to a batch (default: what suits the back end)", .least = 1, 1e6},
   {"repeat", "N", FLAGS_FEED, WHOLE, AT(repeat), "1", "go through the input N times", .least = 1, UINT32_MAX},
-  {"run", "N", FLAGS_FEED | FLAGS_VERIFY, WHOLE, AT(run), "0", "the events' run number", .least = 0, UINT32_MAX},
-  {"lumisection", "N", FLAGS_FEED | FLAGS_VERIFY, WHOLE, AT(lumisection), "0", "and their lumisection", .least = 0, UINT32_MAX},
+  {"hits", NULL, FLAGS_FEED, SWITCH, AT(hits), NULL, "ask for the hits, as --csv does, without writing them", ANY},
+  {"run", "N", FLAGS_FEED | FLAGS_VERIFY | FLAGS_SIM, WHOLE, AT(run), "0", "the events' run number", .least = 0, UINT32_MAX},
+  {"lumisection", "N", FLAGS_FEED | FLAGS_VERIFY | FLAGS_SIM, WHOLE, AT(lumisection), "0", "and their lumisection", .least = 0, UINT32_MAX},
   {"csv", "DIR", FLAGS_TABLES, TEXT, AT(csv), NULL, "write the tables of events, hits, tracks, vertices and notes", ANY},
   {"show", "N", FLAGS_TABLES, WHOLE, AT(show), "0", "print the hardest tracks and vertices of the first N events", .least = 0, UINT32_MAX},
   {"json", NULL, FLAGS_TABLES | FLAGS_VALIDATE | FLAGS_STATS, SWITCH, AT(json), NULL, "print the totals as one JSON object", ANY},
 
-  {"out", "DIR", FLAGS_SIM, TEXT, AT(out), NULL, "where raw.bin, particles.csv and crossings.csv go", ANY},
+  {"out", "DIR", FLAGS_SIM, TEXT, AT(out), NULL, "where the events and their truth go", ANY},
   {"events", "N", FLAGS_SIM, WHOLE, AT(events), "10", "how many events", .least = 1, 1e7},
   {"pileup", "N", FLAGS_SIM, WHOLE, AT(pileup), NULL, "the mean number of collisions in one (default: 50, or 3 for its)", .least = 0, 2000},
   {"ions", NULL, FLAGS_SIM, SWITCH, AT(ions), NULL, "lead-lead collisions instead of protons", ANY},
-  {"seed", "N", FLAGS_SIM, WHOLE, AT(seed), "1", "the same seed gives the same events", .least = 0, UINT32_MAX},
+  {"centrality", "SHARE", FLAGS_SIM, REAL, AT(centrality), "1", "with --ions, only this share of the most central ones", .least = 0.001, 1},
+  {"seed", "N", FLAGS_SIM | FLAGS_BENCH, WHOLE, AT(seed), "1", "the same seed gives the same events", .least = 0, UINT32_MAX},
+
+  {"seconds", "S", FLAGS_BENCH, REAL, AT(bench.seconds), "0.5", "for each case in each round", .least = 0.001, 600},
+  {"rounds", "N", FLAGS_BENCH, WHOLE, AT(bench.rounds), "3", "each figure is from the round with the median rate", .least = 1, BENCH_MOST_ROUNDS},
+  {"only", "TEXT", FLAGS_BENCH, TEXTS, AT(bench.only), NULL, "the cases whose names hold this; may be repeated", ANY},
+  {"peer", "PROGRAM", FLAGS_BENCH, TEXT, AT(bench.peer), NULL, "pixeltrack-standalone's serial, to time on each DATA, a data directory of it", ANY},
+  {"peer-preload", "LIBRARY", FLAGS_BENCH, TEXT, AT(bench.peer_preload), NULL, "an allocator for the peer", ANY},
+  {"python", "PROGRAM", FLAGS_BENCH, TEXT, AT(bench.python), "/usr/bin/python3", "for the Python client", ANY},
 
   {"html", "FILE", FLAGS_VALIDATE, TEXT, AT(html), NULL, "where the plots go (default: RESULT/validation.html)", ANY},
   {"against", "cuda|baseline|avx2|avx512", FLAGS_VERIFY, CHOICE, AT(against), "cuda", "the back end to compare with the CPU", .choices = against_names},
@@ -203,7 +213,7 @@ bool options_parse(Options *options, const Command *command, int argc, char **ar
   }
   options->files = argv + optind;
   options->file_count = (size_t)(argc - optind);
-  if (*command->operands && options->file_count == 0)
+  if (*command->operands && *command->operands != '[' && options->file_count == 0)
     return fail(error, "pixseed %s needs %s", command->name, command->operands);
   if (!*command->operands && options->file_count > 0)
     return fail(error, "pixseed %s takes no '%s'", command->name, options->files[0]);

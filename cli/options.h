@@ -2,6 +2,7 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
+#include "bench/bench.h"
 #include "service/options.h"
 
 // The groups of flags that a command may take.
@@ -18,6 +19,7 @@ enum {
   FLAGS_VERIFY = 1 << 9,
   FLAGS_VALIDATE = 1 << 10,
   FLAGS_STATS = 1 << 11,
+  FLAGS_BENCH = 1 << 12,
 };
 
 typedef struct {
@@ -27,12 +29,12 @@ typedef struct {
 
   const char *csv;
   unsigned show;
-  bool json;
+  bool json, hits;
   unsigned batch, repeat;
 
   Strings to;
   unsigned run, lumisection;
-  double timeout_seconds;
+  double timeout_seconds, rate;
   Strings from;
   bool pushed;
   const char *save;
@@ -43,6 +45,9 @@ typedef struct {
   unsigned events, seed;
   unsigned pileup; // UINT_MAX if it is not given
   bool ions;
+  double centrality;
+
+  BenchOptions bench;
 
   const char *html;
   Isa against; // ISA_AUTO stands for the GPU

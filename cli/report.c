@@ -7,7 +7,7 @@
 enum { SHOWN_TRACKS = 8, SHOWN_VERTICES = 4, PROGRESS_INTERVAL_NS = 100000000 };
 
 uint32_t report_products(const Options *options) {
-  return options->csv ? PRODUCT_ALL : PRODUCT_TRACKS | PRODUCT_VERTICES;
+  return options->csv || options->hits ? PRODUCT_ALL : PRODUCT_TRACKS | PRODUCT_VERTICES;
 }
 
 bool report_is_ordered(const Report *report) {
@@ -71,6 +71,8 @@ void page_add(void *context, EventId id, const Result *result) {
   bool shown = page->position++ < options->show;
   page->totals.events++;
   page->totals.by_status[result->summary.status]++;
+  page->totals.pixels += result->summary.pixels;
+  page->totals.candidates += result->summary.candidates;
   page->totals.hits += result->summary.hits;
   page->totals.tracks += result->summary.tracks;
   page->totals.vertices += result->summary.vertices;
@@ -120,11 +122,15 @@ bool report_add(Report *report, Page *page, Error *error) {
   totals->events += page->totals.events;
   for (size_t status = 0; status < COUNT_OF(totals->by_status); status++)
     totals->by_status[status] += page->totals.by_status[status];
+  totals->pixels += page->totals.pixels;
+  totals->candidates += page->totals.candidates;
   totals->hits += page->totals.hits;
   totals->tracks += page->totals.tracks;
   totals->vertices += page->totals.vertices;
-  page_clear(page);
   report->end_ns = clock_ns();
+  if (page->start_ns)
+    latencies_add(&report->latencies, report->end_ns - page->start_ns, page->totals.events);
+  page_clear(page);
   if (report->expected && report->end_ns - report->progress_ns > PROGRESS_INTERVAL_NS) {
     report->progress_ns = report->end_ns;
     if (isatty(STDERR_FILENO))
@@ -150,11 +156,18 @@ static void print_totals(const Report *report) {
                              (json_int_t)totals->by_status[STATUS_ERROR], "seconds", report_seconds(report),
                              "events_per_second", report_rate(report), "hits", (json_int_t)totals->hits,
                              "tracks", (json_int_t)totals->tracks, "vertices", (json_int_t)totals->vertices);
-  for (size_t stage = 0; report->stage_ns[STAGE_UNPACK] && stage < STAGE_COUNT; stage++) {
-    if (stage == 0)
-      json_object_set_new(object, "stage_seconds", json_object());
-    json_object_set_new(json_object_get(object, "stage_seconds"), stage_name((Stage)stage),
-                        json_real((double)report->stage_ns[stage] * 1e-9));
+  json_object_set_new(object, "pixels", json_integer((json_int_t)totals->pixels));
+  if (report->latencies.count) {
+    json_object_set_new(object, "latency_p50_ms", json_real(latencies_ms(&report->latencies, 0.5)));
+    json_object_set_new(object, "latency_p99_ms", json_real(latencies_ms(&report->latencies, 0.99)));
+  }
+  if (report->stage_ns[STAGE_UNPACK]) {
+    json_t *stages = json_object();
+    for (size_t stage = 0; stage < STAGE_COUNT; stage++)
+      json_object_set_new(stages, stage_name((Stage)stage),
+                          json_real((double)report->stage_ns[stage] * 1e-9));
+    json_object_set_new(object, "stage_seconds", stages);
+    json_object_set_new(object, "candidates", json_integer((json_int_t)totals->candidates));
   }
   json_dumpf(object, stdout, JSON_REAL_PRECISION(9));
   putchar('\n');

@@ -5,11 +5,12 @@
 
 #include "base/system.h"
 #include "cli/csv.h"
+#include "cli/latencies.h"
 #include "cli/options.h"
 #include "cli/results.h"
 
 typedef struct {
-  uint64_t events, by_status[STATUS_ERROR + 1], hits, tracks, vertices;
+  uint64_t events, by_status[STATUS_ERROR + 1], pixels, hits, candidates, tracks, vertices;
 } Totals;
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
   OutputFile files[CSV_FILES];
   Totals totals;
   uint64_t start_ns, end_ns;
+  Latencies latencies;            // of the pages that have a start
   uint64_t stage_ns[STAGE_COUNT]; // summed over workers, where they ran in this process
   uint64_t expected, progress_ns; // with `expected` set, a terminal is shown the progress
 } Report;
@@ -25,6 +27,7 @@ typedef struct {
 typedef struct {
   const Report *report;
   uint64_t position; // of the next event among all, from 0
+  uint64_t start_ns; // when its batch was submitted, or 0
   Buffer tables[CSV_FILES], text;
   Totals totals;
 } Page;

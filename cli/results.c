@@ -13,8 +13,8 @@
 void results_pass(const pixseed_outcome *outcome, EventHandler handler, void *context) {
   for (size_t i = 0; i < outcome->event_count; i++) {
     const pixseed_event *event = outcome->events[i];
-    Result result = {.summary = {event->status, event->reason, event->value, event->limit, event->fragments,
-                                 .pixels = event->pixels},
+    Result result = {.summary = {event->status, event->reason, event->value, event->limit,
+                                 .fragments = event->fragments, .pixels = event->pixels},
                      .frame = {event->frame, (uint32_t)(outcome->event_count - 1 - i), event->orbit,
                                event->bunch_crossing},
                      .conditions = event->conditions};

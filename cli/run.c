@@ -77,6 +77,7 @@ static void *work(void *context) {
     for (size_t i = 0; i < count; i++)
       inputs[i] = feed_input(&run->feed, runner->first + i);
     Error error;
+    runner->page.start_ns = clock_ns();
     bool done = reconstruct(runner, inputs, count, &error);
     pthread_mutex_lock(&run->lock);
     while (run->status == EX_OK && report_is_ordered(&run->report) && run->reported != runner->first)

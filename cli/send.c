@@ -54,13 +54,26 @@ static void prepare_batch(Send *send) {
   }
 }
 
-// Returns 0 or a code.
-static int submit_batches(Send *send) {
-  while (send->submitted < send->feed.total && send->held_bytes < MOST_HELD_BYTES) {
+// How long the next batch has to wait for --rate; -1 if nothing is to wait for it.
+static int ms_until_due(const Send *send) {
+  double rate = send->report.options->rate;
+  if (rate == 0 || send->submitted == 0 || send->submitted == send->feed.total)
+    return -1;
+  double ms = 1e3 * (double)feed_position(&send->feed, send->submitted) / rate -
+              1e-6 * (double)(clock_ns() - send->report.start_ns);
+  return ms < 1 ? -1 : (int)fmin(ms, 1000);
+}
+
+// Returns 0 or a code, and how long to wait at most before the next call.
+static int submit_batches(Send *send, int *wait_ms) {
+  *wait_ms = -1;
+  while (send->submitted < send->feed.total && send->held_bytes < MOST_HELD_BYTES &&
+         (*wait_ms = ms_until_due(send)) < 0) {
     if (!send->next)
       prepare_batch(send);
+    send->next->page.start_ns = clock_ns();
     if (send->submitted == 0)
-      send->report.start_ns = clock_ns();
+      send->report.start_ns = send->next->page.start_ns;
     int taken = pixseed_submit(send->client, send->inputs, send->next->inputs, &send->cause);
     if (taken <= 0)
       return taken;
@@ -92,8 +105,8 @@ static void forget_first(Send *send) {
 static int exchange(Send *send, Error *error) {
   while (send->reported < send->feed.total) {
     pixseed_outcome outcome;
-    int got = submit_batches(send);
-    if (got < 0 || (got = pixseed_receive(send->client, -1, &outcome, &send->cause)) < 0)
+    int wait_ms, got = submit_batches(send, &wait_ms);
+    if (got < 0 || (got = pixseed_receive(send->client, wait_ms, &outcome, &send->cause)) < 0)
       return library_failed(send, got, error);
     if (got)
       take_outcome(send, &outcome);

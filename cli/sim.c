@@ -2,8 +2,8 @@
 #include "sim/sim.h"
 #include "base/system.h"
 #include "cli/commands.h"
+#include "detector/catalog.h"
 #include "detector/cms_write.h"
-#include "detector/detector.h"
 
 #include <stdlib.h>
 #include <sysexits.h>
@@ -62,7 +62,8 @@ int command_sim(Options *options) {
     error_set(&error, "with --ions, --pileup must be at most %d", MOST_ION_PILEUP);
     return exit_with(EX_USAGE, &error);
   }
-  Detector *detector = detector_load(options->detector, options->conditions, NULL, &error);
+  Detector *detector =
+      catalog_load_one(options->detector, options->conditions, options->run, options->lumisection, &error);
   if (!detector)
     return exit_with(EX_CONFIG, &error);
   if (options->pileup == UINT_MAX)
@@ -70,6 +71,7 @@ int command_sim(Options *options) {
   Sim sim;
   sim_start(&sim, detector);
   sim.ions = options->ions;
+  sim.most_centrality = options->centrality;
   OutputFile files[FILES] = {0};
   bool ok = write_events(&sim, options, files, &error) &&
             (options->conditions || detector->readout != READOUT_CMS ||

@@ -7,8 +7,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-// The large workspace is given back after this many events in a row have done without it.
-enum { LARGE_IDLE_EVENTS = 256 };
+// Large events come in company. After one, the next few go straight to the large workspace, rather than fail
+// in the regular one first. It is given back when many in a row have done without it.
+enum { LARGE_FIRST_EVENTS = 4, LARGE_IDLE_EVENTS = 256 };
 
 // Reading the clock would take longer than a tiny input's stages, so one such input is timed for several.
 enum { TINY_INPUT_BYTES = 64, TINY_TIMED_EVERY = 17 };
@@ -61,8 +62,7 @@ static bool prepare_workspace(Mapped *mapped, const Detector *detector, bool reg
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
       return false;
-    if (regular)
-      madvise(memory, bytes, MADV_HUGEPAGE);
+    madvise(memory, bytes, MADV_HUGEPAGE);
     mapped->memory = memory;
   }
   layout_workspace(&mapped->workspace, (Carver){.base = mapped->memory}, capacity, detector);
@@ -101,14 +101,20 @@ static Result reconstruct(Cpu *cpu, Input input) {
   if (input.size > MOST_INPUT_BYTES)
     return result_error(REASON_INPUT_TOO_LARGE, input.size, MOST_INPUT_BYTES, input.products);
   input.detector = input.detector ? input.detector : cpu->backend.detector;
-  Result result = reconstruct_in(cpu, &cpu->regular, input);
-  if (!summary_outgrew_workspace(&result.summary)) {
-    if (++cpu->since_large == LARGE_IDLE_EVENTS)
-      unmap_workspace(&cpu->large);
-    return result;
+  if (!cpu->large.memory || cpu->since_large >= LARGE_FIRST_EVENTS) {
+    Result result = reconstruct_in(cpu, &cpu->regular, input);
+    if (!summary_outgrew_workspace(&result.summary)) {
+      if (++cpu->since_large == LARGE_IDLE_EVENTS)
+        unmap_workspace(&cpu->large);
+      return result;
+    }
+    cpu->since_large = 0;
   }
-  cpu->since_large = 0;
-  return reconstruct_in(cpu, &cpu->large, input);
+  Result result = reconstruct_in(cpu, &cpu->large, input);
+  bool is_large =
+      cpu->large.memory && high_water_is_near_limits(cpu->large.workspace.progress, input.detector);
+  cpu->since_large = is_large ? 0 : cpu->since_large + 1;
+  return result;
 }
 
 static bool cpu_run(Backend *backend, const Input *inputs, size_t count, Deliver deliver, void *context,

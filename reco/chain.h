@@ -42,6 +42,7 @@ RECO_FN bool chains_append(Event *event, const Stubs *stubs, uint32_t first_stub
   }
   block_barrier(); // the next search overwrites the stubs, and growing reads the chains
   event->progress.chains += count;
+  event->progress.summary.candidates += count;
   event->progress.longest_chain = max_u32(event->progress.longest_chain, count ? length : 0);
   return true;
 }
@@ -92,7 +93,7 @@ RECO_FN bool chains_start(Event *event, SeedScratch *scratch, Origin origin, See
     if (!doublets_find(event, &scratch->windows, origin, pair, first_hit + tile, tile_size(tile, hits),
                        &doublets))
       return false;
-    event->progress.doublets += doublets.count;
+    event->progress.summary.candidates += doublets.count;
     Stubs stubs = {&event->detector->passes[pair.pass], origin, (uint32_t)doublets.count, pair.inner, 3,
                    1U << pair.inner | 1U << pair.outer, NULL};
     if (!chains_extend(event, scratch, &stubs))

@@ -102,6 +102,7 @@ typedef struct {
 typedef struct {
   uint32_t status, reason;
   uint64_t value, limit;      // of an error
+  uint64_t candidates;        // doublets and chains, which measure the seeding; not on the wire
   uint32_t fragments, pixels; // the pixel fragments that came, and the pixels that were clustered
   RESULT_TABLES(TABLE_ROWS)   // rows, whether or not the table was asked for
 } Summary;

@@ -117,7 +117,7 @@ typedef struct {
 // What one stage hands to the next.
 typedef struct {
   Summary summary;
-  uint64_t work, doublets;
+  uint64_t work;
   uint32_t items; // pixels and notes after unpacking; then clusters
   uint32_t chains, pass_first_chain, longest_chain;
   // Where across the beam the collisions are, once a pass has looked. Searches and fits measure from there.
