@@ -3,8 +3,7 @@
 #include "cli/report.h"
 #include "cli/saved.h"
 #include "client/socket.h"
-#include "proto/arena.h"
-#include "proto/pixseed.pb-c.h"
+#include "proto/publication.h"
 
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -14,14 +13,10 @@
 enum { MOST_NODES = 4096 }; // past that many starts of daemons, the earliest are forgotten
 
 typedef struct {
-  uint64_t node, sequence;
-} Position;
-
-typedef struct {
   Report report;
   Page page;
   OutputFile saved;
-  Position positions[MOST_NODES];
+  Publication latest[MOST_NODES];
   uint64_t nodes, missed;
 } Listener;
 
@@ -48,26 +43,20 @@ static bool take_outcome(void *context, const uint8_t *outcome, size_t size, Err
 }
 
 // A subscriber joins a stream anywhere, but all of a pushed one is meant to be read.
-static void follow_sequence(Listener *listener, const Pixseed__Publication *header) {
+static void follow_sequence(Listener *listener, Publication header) {
   size_t known = listener->nodes < MOST_NODES ? listener->nodes : MOST_NODES, at = 0;
-  while (at < known && listener->positions[at].node != header->node)
+  while (at < known && listener->latest[at].node != header.node)
     at++;
   if (at == known)
-    listener->positions[at = listener->nodes++ % MOST_NODES] =
-        (Position){header->node, listener->report.options->pushed ? 0 : header->sequence};
-  Position *position = &listener->positions[at];
-  if (header->sequence > position->sequence + 1)
-    listener->missed += header->sequence - position->sequence - 1;
-  position->sequence = header->sequence;
+    listener->latest[at = listener->nodes++ % MOST_NODES] =
+        (Publication){.node = listener->report.options->pushed ? header.node : 0};
+  listener->missed += publication_follow(&listener->latest[at], header);
 }
 
 static bool take_publication(Listener *listener, Message *message, Error *error) {
-  uint64_t memory[128];
-  Arena arena;
   zmq_msg_t *frames = message->frames;
-  const Pixseed__Publication *header = pixseed__publication__unpack(
-      arena_start(&arena, memory, sizeof memory), zmq_msg_size(frames), zmq_msg_data(frames));
-  if (!header || header->version == 0 || message->count != 2)
+  Publication header;
+  if (message->count != 2 || !publication_decode(&header, zmq_msg_data(frames), zmq_msg_size(frames)))
     return fail(error, "this is not what a pixseed daemon publishes");
   if (listener->nodes == 0)
     listener->report.start_ns = clock_ns();
@@ -75,7 +64,7 @@ static bool take_publication(Listener *listener, Message *message, Error *error)
   uint64_t events = listener->report.totals.events;
   bool ok = take_outcome(listener, zmq_msg_data(&frames[1]), zmq_msg_size(&frames[1]), error);
   if (ok && listener->report.totals.events == events)
-    fprintf(stderr, "pixseed: the daemon refused batch %lu; its log says why\n", header->batch);
+    fprintf(stderr, "pixseed: the daemon refused batch %lu; its log says why\n", header.batch);
   return ok;
 }
 

@@ -24,7 +24,7 @@ static bool options_check(const pixseed_options *options, Error *error) {
       return fail(error, "endpoint %zu is NULL", i);
   if (!(options->timeout_seconds >= 0 && options->timeout_seconds <= 1e9))
     return fail(error, "timeout_seconds must be from 0 to 1e9");
-  if (options->flags > (PIXSEED_BORROW | PIXSEED_UNDECODED))
+  if (options->flags > PIXSEED_BORROW)
     return fail(error, "this release does not know the flags %#x", options->flags);
   return options->io_threads <= MOST_IO_THREADS || fail(error, "io_threads may be up to %d", MOST_IO_THREADS);
 }
@@ -105,7 +105,7 @@ static int receive(pixseed_client *client, int timeout_ms, pixseed_outcome *outc
                           .bytes = zmq_msg_data(&parcel->frame),
                           .size = zmq_msg_size(&parcel->frame),
                           .missed = parcel->missed};
-  int code = client->flags & PIXSEED_UNDECODED ? 0 : events_decode(&client->events, &next, error);
+  int code = events_decode(&client->events, &next, error);
   if ((client->undelivered = code == PIXSEED_NO_RESOURCES))
     return code;
   client->unanswered -= client->is_producer;

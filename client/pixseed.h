@@ -39,9 +39,7 @@ enum pixseed_status { PIXSEED_OK = 1, PIXSEED_DEGRADED = 2, PIXSEED_ERROR = 3 };
 
 enum pixseed_flag {
   // Inputs are not copied. Leave their bytes alone until their outcome is received, or the client closed.
-  PIXSEED_BORROW = 1,
-  // Outcomes come with their bytes only and no events, for a caller that stores or forwards them.
-  PIXSEED_UNDECODED = 2
+  PIXSEED_BORROW = 1
 };
 
 typedef struct pixseed_client pixseed_client;

@@ -2,34 +2,23 @@
 // followed.
 #include "base/system.h"
 #include "client/client.h"
-#include "proto/arena.h"
-#include "proto/pixseed.pb-c.h"
-
-typedef struct {
-  uint64_t node, sequence;
-} Source;
+#include "proto/publication.h"
 
 typedef struct {
   pixseed_client client;
   size_t turn;
-  Source sources[]; // their sockets are the client's items
+  Publication latest[]; // of each daemon, whose sockets are the client's items
 } Subscriber;
 
 static int take_publication(Subscriber *subscriber, size_t index, zmq_msg_t *header, Parcel *parcel,
                             Error *error) {
   void *socket = subscriber->client.items[index].socket;
-  uint64_t memory[128];
-  Arena arena;
-  const Pixseed__Publication *publication = pixseed__publication__unpack(
-      arena_start(&arena, memory, sizeof memory), zmq_msg_size(header), zmq_msg_data(header));
-  if (frames_receive(header, socket, &parcel->frame, 1) != 1 || !publication || publication->version == 0)
+  Publication publication;
+  bool is_sound = publication_decode(&publication, zmq_msg_data(header), zmq_msg_size(header));
+  if (frames_receive(header, socket, &parcel->frame, 1) != 1 || !is_sound)
     return FAIL_AS(BAD_ANSWER, error, "%s does not publish as a pixseed daemon does",
                    subscriber->client.endpoints[index]);
-  Source *source = &subscriber->sources[index];
-  bool follows =
-      source->sequence && publication->node == source->node && publication->sequence > source->sequence;
-  parcel->missed = follows ? publication->sequence - source->sequence - 1 : 0;
-  *source = (Source){publication->node, publication->sequence};
+  parcel->missed = publication_follow(&subscriber->latest[index], publication);
   return 1;
 }
 
@@ -76,5 +65,5 @@ static int start_subscriber(pixseed_client *client, const pixseed_options *optio
 }
 
 int pixseed_subscribe(pixseed_client **client, const pixseed_options *options, pixseed_error *error) {
-  return client_open(client, options, sizeof(Subscriber), sizeof(Source), start_subscriber, error);
+  return client_open(client, options, sizeof(Subscriber), sizeof(Publication), start_subscriber, error);
 }

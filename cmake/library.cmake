@@ -1,5 +1,6 @@
 # libpixseed. Its objects are part of the program too.
-file(GLOB client_sources CONFIGURE_DEPENDS client/*.c base/error.c base/settings_file.c base/system.c proto/outcome.c)
+file(GLOB client_sources CONFIGURE_DEPENDS client/*.c base/error.c base/settings_file.c base/system.c
+  proto/outcome.c proto/publication.c)
 add_library(client OBJECT ${client_sources} ${generated}/proto/pixseed.pb-c.c)
 set_target_properties(client PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(client PRIVATE -ffunction-sections -fdata-sections -fno-semantic-interposition)

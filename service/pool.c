@@ -64,6 +64,8 @@ static bool read_channel(Channel *channel) {
     return false;
   if (size > 0 && !channel->best_batch) {
     take_hello(channel, &hello);
+  } else if (size == sizeof(Beat)) {
+    channel->since_ns = channel->worker->daemon->stats.progress_ns = clock_ns();
   } else if (size > 0 && report_is_sound(channel, report, (size_t)size)) {
     take_report(channel, report, (size_t)size);
   } else {

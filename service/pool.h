@@ -16,7 +16,7 @@ typedef struct {
   uint32_t best_batch; // 0 until its thread has said hello
   Ticket *jobs[CHANNEL_JOBS];
   unsigned job_count;
-  uint64_t since_ns; // when it began what it owes: its hello, or its first job
+  uint64_t since_ns; // its last beat, or when it began what it owes: its hello, or its first job
 } Channel;
 
 typedef enum { WORKER_DOWN, WORKER_RUNNING, WORKER_RETIRED } WorkerState;

@@ -2,12 +2,18 @@
 #ifndef SERVICE_PUBLISHER_H
 #define SERVICE_PUBLISHER_H
 
+#include "service/log.h"
 #include "service/socket.h"
+
+#include <stdatomic.h>
 
 typedef struct {
   BoundSocket socket;
   uint64_t node, sequence;
   uint64_t subscriptions; // distinct prefixes; with none, nothing is copied
+  atomic_size_t large_bytes; // of the large outcomes that ZeroMQ holds for subscribers
+  uint64_t most_large_bytes;
+  RateLimit skip_lines;
 } Publisher;
 
 bool publisher_start(struct Daemon *daemon, Error *error);

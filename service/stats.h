@@ -23,7 +23,7 @@ typedef struct {
 // A zeroed one is fresh.
 typedef struct {
   uint64_t start_ns;
-  uint64_t progress_ns; // when a worker last ended a ticket, or the first ticket came after none
+  uint64_t progress_ns; // when a worker last ended a ticket or beat, or the first ticket came after none
   uint64_t received, by_status[STATUS_COUNT], by_reason[REASON_COUNT], by_backend[2], notes[REASON_COUNT];
   uint64_t requests[REFUSAL_COUNT];
   uint64_t bytes_in, bytes_out, hits, tracks, vertices;

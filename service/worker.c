@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/settings_file.h"
+#include "base/system.h"
 #include "service/frames.h"
 #include "service/log.h"
 #include "service/shared.h"
@@ -15,6 +16,8 @@
 #include <sys/socket.h>
 #include <sysexits.h>
 #include <unistd.h>
+
+enum { BEAT_NS = 10000000 }; // well under the least --stall-seconds
 
 typedef struct {
   const Shared *shared;
@@ -30,6 +33,7 @@ typedef struct {
   RateLimit mismatch_lines;
   unsigned index;
   int fd;
+  uint64_t beat_ns;
   bool on_gpu;
   Job job;
   JobReport report;
@@ -51,6 +55,15 @@ static Input task_input(const Thread *thread, const Task *task) {
                  task->sampling ? PRODUCT_ALL : task->products, task->format, task_detector(thread, task)};
 }
 
+// A job of time frames may be seconds of work. A beat that finds the channel full is not needed.
+static void beat(Thread *thread) {
+  uint64_t now = clock_ns();
+  if (now - thread->beat_ns < BEAT_NS)
+    return;
+  thread->beat_ns = now;
+  send(thread->fd, &(Beat){1}, sizeof(Beat), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 static void deliver(void *context, size_t index, const Result *result) {
   Thread *thread = context;
   const Task *task = &thread->job.tasks[index];
@@ -59,12 +72,15 @@ static void deliver(void *context, size_t index, const Result *result) {
     tally_notes(&thread->feds, thread->report.notes, result);
   if (task->sampling && !task->resized)
     sample_add(shared_sample(thread->shared), task->sampling, task_detector(thread, task), task->id, result);
+  if (task->format == FORMAT_ITS_RAW)
+    beat(thread);
 }
 
 static void deliver_expected(void *context, size_t index, const Result *result) {
   (void)index;
   Thread *thread = context;
   task_record(thread->checked, result, thread->expected.bytes, &thread->expected_report);
+  beat(thread);
 }
 
 // Where the two differ, the producer gets the CPU's result.

@@ -1,5 +1,6 @@
 // A worker process runs the CPU's threads or one GPU's streams. Each thread has a channel to the daemon: a
 // packet socket on which it says Hello, and then answers each Job with a JobReport, in order.
+// While it delivers the frames of a time frame, it also sends a Beat every so often.
 #ifndef SERVICE_WORKER_H
 #define SERVICE_WORKER_H
 
@@ -15,6 +16,10 @@ typedef struct {
   uint32_t best_batch;
   char device[64];
 } Hello;
+
+typedef struct {
+  char alive;
+} Beat;
 
 // A packet ends after its last task.
 typedef struct {
