@@ -2,7 +2,7 @@
 
 #include "base/backend.h"
 
-enum { LINGER_MARGIN_CROSSINGS = 10 };
+enum { LINGER_MARGIN_CROSSINGS = 10, PREFETCHED_BYTES = 320, CACHE_LINE_BYTES = 64 };
 
 static void cable_layer(ItsCabling *cabling, uint32_t layer) {
   uint32_t chips = its_lane_chips(layer);
@@ -28,6 +28,15 @@ static uint64_t linger_crossings(const Detector *detector, const ItsIndex *index
   return detector->mask_lingering && length ? length + LINGER_MARGIN_CROSSINGS : 0;
 }
 
+// Gives each lane room for the words of one more page.
+static void widen_lanes(ItsDecoder *decoder) {
+  for (size_t rank = 0; rank < ITS_LANES; rank++) {
+    Buffer *lane = &decoder->lanes[rank];
+    lane->size = lane->bytes ? (size_t)(decoder->lane_ends[rank] - lane->bytes) : 0;
+    decoder->lane_ends[rank] = buffer_reserve(lane, RDH_PAGE_BYTES + GBT_SLOT_BYTES + ITS_LANE_SLACK);
+  }
+}
+
 bool its_decoder_start(ItsDecoder *decoder, const Detector *detector, const uint8_t *bytes, uint64_t size,
                        Summary *failure) {
   ItsIndex *index = &decoder->index;
@@ -42,6 +51,7 @@ bool its_decoder_start(ItsDecoder *decoder, const Detector *detector, const uint
     return false;
   for (uint32_t layer = 0; !decoder->items.detector && layer < ITS_LAYERS; layer++)
     cable_layer(&decoder->cabling[layer], layer);
+  widen_lanes(decoder);
   decoder->input = bytes;
   decoder->next_frame = 0;
   decoder->linger_crossings = linger_crossings(detector, index);
@@ -57,28 +67,38 @@ static void skip_word(ItsItems *items, uint32_t link, uint32_t id) {
     its_items_note(items, REASON_UNKNOWN_WORD, its_link_place(link));
 }
 
+// Returns the ranks of the words, as bits. Those of no lane have the rank ITS_LANES, and go nowhere.
+static uint32_t gather_words(uint8_t **ends, const uint8_t *ranks, const uint8_t *word, const uint8_t *end,
+                             size_t stride) {
+  uint32_t filled = 0;
+  for (uint32_t next = ranks[word[GBT_DATA_BYTES]]; word < end; word += stride) {
+    uint32_t rank = next;
+    next = ranks[word[stride + GBT_DATA_BYTES]]; // the TDT follows the last
+    filled |= 1U << rank;
+    if (rank == ITS_LANES)
+      continue;
+    uint8_t *to = ends[rank];
+    ends[rank] = to + GBT_DATA_BYTES;
+    memcpy(to, word, GBT_SLOT_BYTES);
+  }
+  return filled;
+}
+
 // Sorts the record's data words into the lanes. Returns the ranks of those that got any, as bits.
 static uint32_t gather_lanes(ItsDecoder *decoder, uint32_t link, const ItsRecord *record) {
   const uint8_t *ranks = decoder->cabling[its_link_layer(link)].ranks;
   uint32_t filled = 0;
   for (const ItsStretch *stretch = its_stretch(&decoder->index.ledger, record->first_stretch); stretch;
        stretch = its_stretch(&decoder->index.ledger, stretch->next)) {
-    const size_t stride = stretch->stride;
-    const uint8_t *word = decoder->input + stretch->at, *end = word + stretch->words * stride;
-    for (; word < end; word += stride) {
-      uint32_t rank = ranks[word[GBT_DATA_BYTES]];
-      if (rank == ITS_LANES) {
+    if (filled)
+      widen_lanes(decoder);
+    const uint8_t *word = decoder->input + stretch->at,
+                  *end = word + (size_t)stretch->words * stretch->stride;
+    uint32_t seen = gather_words(decoder->lane_ends, ranks, word, end, stretch->stride);
+    for (; seen >> ITS_LANES && word < end; word += stretch->stride)
+      if (ranks[word[GBT_DATA_BYTES]] == ITS_LANES)
         skip_word(&decoder->items, link, word[GBT_DATA_BYTES]);
-        continue;
-      }
-      Buffer *lane = &decoder->lanes[rank];
-      size_t size = lane->size;
-      if (lane->capacity - size < GBT_SLOT_BYTES + ITS_LANE_SLACK)
-        buffer_reserve(lane, RDH_PAGE_BYTES);
-      lane->size = size + GBT_DATA_BYTES;
-      memcpy(lane->bytes + size, word, GBT_SLOT_BYTES); // it ends within the TDT at the latest
-      filled |= 1U << rank;
-    }
+    filled |= seen & ((1U << ITS_LANES) - 1);
   }
   return filled;
 }
@@ -89,13 +109,16 @@ static void decode_lanes(ItsDecoder *decoder, uint32_t link, uint32_t filled) {
   uint32_t first_chip = its_link_first_chip(link), place = its_lane_place(link, 0);
   size_t first = pixels->size / sizeof(uint64_t);
   for (; filled; filled &= filled - 1) {
-    Buffer *bytes = &decoder->lanes[__builtin_ctz(filled)];
-    ItsLane lane = cabling->starts[__builtin_ctz(filled)];
+    int rank = __builtin_ctz(filled);
+    uint8_t *bytes = decoder->lanes[rank].bytes;
+    size_t size = (size_t)(decoder->lane_ends[rank] - bytes);
+    decoder->lane_ends[rank] = bytes;
+    if (its_lane_is_quiet(cabling->starts[rank], bytes, size))
+      continue;
+    ItsLane lane = cabling->starts[rank];
     lane.first_chip += first_chip;
     lane.place += place;
-    if (!its_lane_is_quiet(lane, bytes->bytes, bytes->size))
-      its_lane_decode(&decoder->items, lane, bytes->bytes, bytes->size);
-    bytes->size = 0;
+    its_lane_decode(&decoder->items, lane, bytes, size);
   }
   const uint64_t *items = (const uint64_t *)pixels->bytes;
   if (first > 0 && pixels->size / sizeof *items > first)
@@ -160,7 +183,7 @@ static void append_masked(ItsDecoder *decoder, bool follows_closely, Buffer *out
   uint32_t count = its_mask_noise(items->detector, pixels, (uint32_t)(items->pixels.size / sizeof *pixels));
   items->pixels.size = count * sizeof *pixels;
   if (follows_closely && decoder->before.size && count)
-    out->size += sizeof *pixels * its_mask_lingering(items->detector, &decoder->map, pixels, count,
+    out->size += sizeof *pixels * its_mask_lingering(&decoder->map, pixels, count,
                                                      (const uint64_t *)decoder->before.bytes,
                                                      (uint32_t)(decoder->before.size / sizeof *pixels),
                                                      (uint64_t *)buffer_reserve(out, items->pixels.size));
@@ -170,6 +193,18 @@ static void append_masked(ItsDecoder *decoder, bool follows_closely, Buffer *out
   Buffer spare = decoder->before;
   decoder->before = items->pixels;
   items->pixels = spare;
+}
+
+// The links' words lie far apart, and most have only a few cache lines in a frame.
+static void prefetch_links(const ItsDecoder *decoder) {
+  const ItsLedger *ledger = &decoder->index.ledger;
+  const ItsLink *links = (const ItsLink *)decoder->index.links.bytes;
+  for (uint32_t i = 0; i < decoder->index.link_count; i++) {
+    const ItsRecord *record = its_record(ledger, links[i].first_record);
+    const ItsStretch *stretch = record ? its_stretch(ledger, record->first_stretch) : NULL;
+    for (uint32_t at = 0; stretch && at < PREFETCHED_BYTES; at += CACHE_LINE_BYTES)
+      __builtin_prefetch(decoder->input + stretch->at + min_u32(at, stretch->words * stretch->stride));
+  }
 }
 
 ItsFrame its_decoder_next(ItsDecoder *decoder, Buffer *items) {
@@ -182,6 +217,7 @@ ItsFrame its_decoder_next(ItsDecoder *decoder, Buffer *items) {
   bool is_last = frame.frame.to_come == 0;
   decoder->items.pixels.size = decoder->items.notes.size = 0;
   decoder->in_order = true;
+  prefetch_links(decoder);
   for (uint32_t i = 0; i < index->link_count; i++)
     frame.links += decode_link(decoder, (ItsLink *)index->links.bytes + i, moment->time, is_last);
   if (is_last && index->has_garbage)

@@ -19,7 +19,8 @@ typedef struct {
   uint32_t next_frame;
   uint64_t linger_crossings; // a frame that began less long ago masks this one
   ItsCabling cabling[ITS_LAYERS];
-  Buffer lanes[ITS_LANES]; // by rank
+  Buffer lanes[ITS_LANES];       // by rank
+  uint8_t *lane_ends[ITS_LANES]; // these stand in for their sizes
   ItsItems items;
   Buffer before; // the pixels of the last frame, before its own were masked
   bool in_order;

@@ -13,13 +13,12 @@ uint32_t its_mask_noise(const Detector *detector, uint64_t *pixels, uint32_t cou
 }
 
 // The bit of the pixel in the column and the row before this one.
-static inline uint32_t corner_bit(uint64_t pixel, uint32_t column_shift) {
-  return (uint32_t)(pixel >> column_shift) % ITS_COLUMNS * (8 * ITS_MAP_COLUMN_BYTES) +
-         (uint32_t)(pixel >> PIXEL_KEY_SHIFT) % ITS_ROWS;
+static inline uint32_t corner_bit(uint64_t pixel) {
+  return (uint32_t)(pixel >> PIXEL_KEY_SHIFT) & ((ITS_COLUMNS - 1) << ITS_ROW_BITS | (ITS_ROWS - 1));
 }
 
-static inline uint32_t own_bit(uint64_t pixel, uint32_t column_shift) {
-  return corner_bit(pixel, column_shift) + 8 * ITS_MAP_COLUMN_BYTES + 1;
+static inline uint32_t own_bit(uint64_t pixel) {
+  return corner_bit(pixel) + 8 * ITS_MAP_COLUMN_BYTES + 1;
 }
 
 static inline bool any_near(const ItsChipMap *map, uint32_t corner) {
@@ -29,10 +28,9 @@ static inline bool any_near(const ItsChipMap *map, uint32_t corner) {
   return columns >> corner % 8 & 7;
 }
 
-uint32_t its_mask_lingering(const Detector *detector, ItsChipMap *map, const uint64_t *pixels, uint32_t count,
-                            const uint64_t *before, uint32_t before_count, uint64_t *kept) {
-  const uint32_t column_shift = PIXEL_KEY_SHIFT + detector->row_bits;
-  const uint64_t within_chip = (UINT64_C(1) << (column_shift + detector->column_bits)) - 1;
+uint32_t its_mask_lingering(ItsChipMap *map, const uint64_t *pixels, uint32_t count, const uint64_t *before,
+                            uint32_t before_count, uint64_t *kept) {
+  const uint64_t within_chip = (UINT64_C(1) << (PIXEL_KEY_SHIFT + ITS_ROW_BITS + ITS_COLUMN_BITS)) - 1;
   uint32_t kept_count = 0;
   for (uint32_t i = 0, k = 0; i < count;) {
     uint64_t chip_first = pixels[i] & ~within_chip, chip_last = pixels[i] | within_chip;
@@ -40,7 +38,7 @@ uint32_t its_mask_lingering(const Detector *detector, ItsChipMap *map, const uin
       k++;
     uint32_t first = k;
     for (; k < before_count && before[k] <= chip_last; k++) {
-      uint32_t bit = own_bit(before[k], column_shift);
+      uint32_t bit = own_bit(before[k]);
       map->bytes[bit / 8] |= (uint8_t)(1 << bit % 8);
     }
     if (first == k) { // all pixels stay, up to the next chip that fired before
@@ -51,10 +49,10 @@ uint32_t its_mask_lingering(const Detector *detector, ItsChipMap *map, const uin
     }
     for (; i < count && pixels[i] <= chip_last; i++) {
       uint64_t pixel = kept[kept_count] = pixels[i];
-      kept_count += !any_near(map, corner_bit(pixel, column_shift));
+      kept_count += !any_near(map, corner_bit(pixel));
     }
     for (; first < k; first++)
-      map->bytes[own_bit(before[first], column_shift) / 8] = 0;
+      map->bytes[own_bit(before[first]) / 8] = 0;
   }
   return kept_count;
 }

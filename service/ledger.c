@@ -69,7 +69,7 @@ static uint32_t likely_outcome_size(const Ledger *ledger, const Offer *offer, si
     return OUTCOME_OVERHEAD + (uint32_t)rows;
   uint64_t frames = EMPTY_FRAME_GROWTH * size < TIME_FRAME_OVERHEAD ? EMPTY_FRAME_GROWTH * size
                                                                     : TIME_FRAME_OVERHEAD,
-           likely = frames + 2 * rows, most = ledger->outputs.size / 4 / offer->cost * size;
+           likely = frames + 2 * rows, most = ledger->outputs.size / 4 * size / offer->cost;
   return OUTCOME_OVERHEAD + (uint32_t)(likely < most ? likely : most);
 }
 

@@ -10,7 +10,7 @@
 typedef struct {
   BoundSocket socket;
   uint64_t node, sequence;
-  uint64_t subscriptions; // distinct prefixes; with none, nothing is copied
+  uint64_t subscriptions;    // distinct prefixes; with none, nothing is copied
   atomic_size_t large_bytes; // of the large outcomes that ZeroMQ holds for subscribers
   uint64_t most_large_bytes;
   RateLimit skip_lines;

@@ -48,6 +48,9 @@ static bool faulty_run(Backend *backend, const Input *inputs, size_t count, Deli
       abort();
     while (first_id(inputs[i].bytes, inputs[i].size) == STALL_CPU)
       pause();
+    const char *slow_ms = getenv("PIXSEED_SLOW_MS"); // for every event, whatever its format
+    if (slow_ms)
+      usleep(1000 * (unsigned)strtoul(slow_ms, NULL, 10));
   }
   return real_cpu.run(backend, inputs, count, relay, &(Relay){inputs, deliver, context}, error);
 }

@@ -102,7 +102,7 @@ TEST(the_mask_equals_a_comparison_of_all_pairs) {
     uint32_t before_count = scatter(detector, &random, 3, round % 7 * 9, &lists[1]), expected = 0;
     const uint64_t *pixels = (const uint64_t *)lists[0].bytes, *before = (const uint64_t *)lists[1].bytes;
     uint64_t *kept = allocate(count, sizeof *kept);
-    uint32_t kept_count = its_mask_lingering(detector, &map, pixels, count, before, before_count, kept);
+    uint32_t kept_count = its_mask_lingering(&map, pixels, count, before, before_count, kept);
     for (uint32_t i = 0; i < count; i++) {
       bool lingers = false;
       for (uint32_t k = 0; k < before_count; k++)
