@@ -2,6 +2,8 @@
 #include "proto/publication.h"
 #include "tests/unit/check.h"
 
+#include <zmq.h>
+
 enum { OUTCOME_BYTES = 5 << 20 };
 
 static uint64_t next_sequence(void *subscriber, int size) {
