@@ -2,6 +2,7 @@
 #include "proto/publication.h"
 #include "tests/unit/check.h"
 
+#include <stdlib.h>
 #include <zmq.h>
 
 enum { OUTCOME_BYTES = 5 << 20 };
