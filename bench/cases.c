@@ -21,55 +21,55 @@ static const struct {
 
 typedef struct {
   int sample;
-  const char *name;
   Way way;
+  const char *name;
   const char *flags;
   unsigned traits;
   int versus;
 } Plan;
 
 static const Plan of_simulated[] = {
-    {PU2, "run", WAY_RUN, "", 0, 0},
-    {PU2, "send, batch 1", WAY_SEND, "--batch 1", 0, 1},
-    {PU2, "send, batch 64", WAY_SEND, "--batch 64", 0, 2},
-    {PU50, "run, batch 1", WAY_RUN, "--batch 1", 0, 0},
-    {PU50, "run, batch 64", WAY_RUN, "--batch 64", 0, 1},
-    {PU50, "run, 2 workers", WAY_RUN, "--workers 2", 0, 2},
-    {PU50, "run, baseline", WAY_RUN, "--isa baseline", 0, 3},
-    {PU50, "run, avx2", WAY_RUN, "--isa avx2", CASE_OPTIONAL, 4},
-    {PU50, "run, avx512", WAY_RUN, "--isa avx512", CASE_OPTIONAL, 5},
-    {PU50, "run, cuda", WAY_RUN, "--backend cuda", CASE_OPTIONAL, 6},
-    {PU50, "run, csv", WAY_RUN, "", CASE_CSV, 7},
-    {PU50, "send, batch 1", WAY_SEND, "--batch 1", 0, 8},
-    {PU50, "send, batch 64", WAY_SEND, "--batch 64", 0, 9},
-    {PU50, "send, half load", WAY_SEND, "--batch 1", CASE_HALF_LOAD, 10},
-    {PU50, "send, ipc", WAY_SEND, "", CASE_IPC, 11},
-    {PU50, "send, curve", WAY_SEND, "", CASE_CURVE, 12},
-    {PU50, "send, hits", WAY_SEND, "--hits", 0, 13},
-    {PU50, "send, csv", WAY_SEND, "", CASE_CSV, 14},
-    {PU50, "python", WAY_PYTHON, "", CASE_OPTIONAL, 15},
-    {PU140, "run", WAY_RUN, "", 0, 0},
-    {PU500, "run", WAY_RUN, "", 0, 0},
-    {ONE_EVENT, "start-up", WAY_RUN, "", CASE_START_UP, 0},
-    {EMPTY, "bare echo", WAY_ECHO, "", 0, 0},
-    {EMPTY, "bare client", WAY_BARE, "", 0, 1},
-    {EMPTY, "send, batch 64", WAY_SEND, "--batch 64", 0, 2},
-    {ITS_PROTONS, "run", WAY_RUN, "", 0, 0},
-    {ITS_PROTONS, "send", WAY_SEND, "", 0, 1},
-    {ITS_LEAD, "run", WAY_RUN, "", 0, 0},
-    {ITS_LEAD, "send", WAY_SEND, "", 0, 1},
-    {ITS_LEAD, "run, cuda", WAY_RUN, "--backend cuda", CASE_OPTIONAL, 2},
-    {TRACKML, "run", WAY_RUN, "", 0, 0},
-    {TRACKML, "send", WAY_SEND, "", 0, 1},
-    {TRACKML, "run, cuda", WAY_RUN, "--backend cuda", CASE_OPTIONAL, 2},
+    {PU2, WAY_RUN, "run", "", 0, 0},
+    {PU2, WAY_SEND, "send, batch 1", "--batch 1", 0, 1},
+    {PU2, WAY_SEND, "send, batch 64", "--batch 64", 0, 2},
+    {PU50, WAY_RUN, "run, batch 1", "--batch 1", 0, 0},
+    {PU50, WAY_RUN, "run, batch 64", "--batch 64", 0, 1},
+    {PU50, WAY_RUN, "run, 2 workers", "--workers 2", 0, 2},
+    {PU50, WAY_RUN, "run, baseline", "--isa baseline", 0, 3},
+    {PU50, WAY_RUN, "run, avx2", "--isa avx2", CASE_OPTIONAL, 4},
+    {PU50, WAY_RUN, "run, avx512", "--isa avx512", CASE_OPTIONAL, 5},
+    {PU50, WAY_RUN, "run, cuda", "--backend cuda", CASE_OPTIONAL, 6},
+    {PU50, WAY_RUN, "run, csv", "", CASE_CSV, 7},
+    {PU50, WAY_SEND, "send, batch 1", "--batch 1", 0, 8},
+    {PU50, WAY_SEND, "send, batch 64", "--batch 64", 0, 9},
+    {PU50, WAY_SEND, "send, half load", "--batch 1", CASE_HALF_LOAD, 10},
+    {PU50, WAY_SEND, "send, ipc", "", CASE_IPC, 11},
+    {PU50, WAY_SEND, "send, curve", "", CASE_CURVE, 12},
+    {PU50, WAY_SEND, "send, hits", "--hits", 0, 13},
+    {PU50, WAY_SEND, "send, csv", "", CASE_CSV, 14},
+    {PU50, WAY_PYTHON, "python", "", CASE_OPTIONAL, 15},
+    {PU140, WAY_RUN, "run", "", 0, 0},
+    {PU500, WAY_RUN, "run", "", 0, 0},
+    {ONE_EVENT, WAY_RUN, "start-up", "", CASE_START_UP, 0},
+    {EMPTY, WAY_ECHO, "bare echo", "", 0, 0},
+    {EMPTY, WAY_BARE, "bare client", "", 0, 1},
+    {EMPTY, WAY_SEND, "send, batch 64", "--batch 64", 0, 2},
+    {ITS_PROTONS, WAY_RUN, "run", "", 0, 0},
+    {ITS_PROTONS, WAY_SEND, "send", "", 0, 1},
+    {ITS_LEAD, WAY_RUN, "run", "", 0, 0},
+    {ITS_LEAD, WAY_SEND, "send", "", 0, 1},
+    {ITS_LEAD, WAY_RUN, "run, cuda", "--backend cuda", CASE_OPTIONAL, 2},
+    {TRACKML, WAY_RUN, "run", "", 0, 0},
+    {TRACKML, WAY_SEND, "send", "", 0, 1},
+    {TRACKML, WAY_RUN, "run, cuda", "--backend cuda", CASE_OPTIONAL, 2},
 };
 
 static const Plan of_data[] = {
-    {0, "peer", WAY_PEER, "", 0, 0},
-    {0, "run", WAY_RUN, "", 0, 1},
-    {0, "run, avx2", WAY_RUN, "--isa avx2", CASE_OPTIONAL, 2},
-    {0, "peer, start-up", WAY_PEER, "", CASE_START_UP, 0},
-    {0, "start-up", WAY_RUN, "", CASE_START_UP, 1},
+    {0, WAY_PEER, "peer", "", 0, 0},
+    {0, WAY_RUN, "run", "", 0, 1},
+    {0, WAY_RUN, "run, avx2", "--isa avx2", CASE_OPTIONAL, 2},
+    {0, WAY_PEER, "peer, start-up", "", CASE_START_UP, 0},
+    {0, WAY_RUN, "start-up", "", CASE_START_UP, 1},
 };
 
 static void add(Cases *cases, Plan plan, Sample *sample) {

@@ -6,13 +6,13 @@
 
 enum { LATENCY_DROPPED_BITS = 17, LATENCY_BINS = 64 << (23 - LATENCY_DROPPED_BITS) };
 
-// A bin is the upper bits of the nanoseconds as a float.
+// A bin is the upper bits of half the nanoseconds as a float.
 typedef struct {
   uint64_t count, bins[LATENCY_BINS];
 } Latencies;
 
 static inline void latencies_add(Latencies *latencies, uint64_t ns, uint64_t events) {
-  latencies->bins[(float_bits((float)(ns / 2 + 1)) - float_bits(1.0f)) >> LATENCY_DROPPED_BITS] += events;
+  latencies->bins[(float_bits((float)((ns >> 1) + 1)) - float_bits(1.0f)) >> LATENCY_DROPPED_BITS] += events;
   latencies->count += events;
 }
 

@@ -22,14 +22,15 @@ static const char *const built_in_texts[] = {cms_ini, its_ini, trackml_ini};
 
 // Counted from 1; 0 for any other name.
 static uint32_t built_in_number(const char *name) {
-  uint32_t number = COUNT_OF(built_in_names);
-  while (number > 0 && strcasecmp(name, built_in_names[number - 1]) != 0)
-    number--;
-  return number;
+  for (uint32_t i = 0; i < COUNT_OF(built_in_names); i++)
+    if (strcasecmp(name, built_in_names[i]) == 0)
+      return i + 1;
+  return 0;
 }
 
 const char *settings_built_in(const char *name) {
-  return built_in_number(name) ? built_in_texts[built_in_number(name) - 1] : NULL;
+  uint32_t number = built_in_number(name);
+  return number ? built_in_texts[number - 1] : NULL;
 }
 
 static bool read_layer(const char *text, uint32_t *layer, Error *error) {

@@ -6,11 +6,19 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum {
-  RAW_BYTES_PER_EVENT = 512 << 10, // the room that a batch has for each of its events
-  WORDS_PER_EVENT = 256 << 10,     // and for their results; an ordinary event's hits take three quarters
-  MOST_BATCH = 256,
-};
+enum { MOST_BATCH = 256 };
+
+// The room that a batch has for each of its events, and for their results: that of one with half the pixels
+// and clusters that the regular workspace holds.
+static size_t raw_bytes_per_event(const Detector *detector) {
+  return detector->usual_pixels / 2 *
+         (detector->readout == READOUT_CMS ? sizeof(uint32_t) : sizeof(PixelRecord));
+}
+
+static uint32_t words_per_event(const Detector *detector) {
+  uint32_t hits = detector->usual_clusters / 2;
+  return launch_output_words(&(Summary){.hits = hits, .tracks = hits / 10, .track_hits = hits}, PRODUCT_ALL);
+}
 
 // A stream with the memory for a batch, and its own copy of the detector that this is laid out for.
 typedef struct {
@@ -22,12 +30,12 @@ typedef struct {
   size_t raw_room, bytes;
   void *memory, *pinned;
   LaunchInput *inputs; // pinned
-} Bench;
+} Rack;
 
 typedef struct {
   Backend backend;
   Gpu *gpu;
-  Bench bench;
+  Rack rack;
   HighWater high_water;
 } Stream;
 
@@ -36,7 +44,7 @@ struct Gpu {
   DeviceInfo info;
   Stream *streams;
   unsigned stream_count;
-  Bench large; // for one event at a time, of any stream
+  Rack large; // for one event at a time, of any stream
   pthread_mutex_t large_lock;
 };
 
@@ -60,17 +68,17 @@ bool gpu_pin(Gpu *gpu, void *memory, size_t bytes, Error *error) {
   return device_select(gpu->device, error) && device_pin(memory, bytes, error);
 }
 
-// Lays a bench out in its device memory, or measures it if there are no workspaces to fill in. Returns the
+// Lays a rack out in its device memory, or measures it if there are no workspaces to fill in. Returns the
 // bytes.
-static size_t bench_layout(Bench *bench, const Detector *detector, Workspace *workspaces) {
-  Capacity capacity = bench->is_large ? capacity_large() : capacity_regular(detector);
-  Carver carver = {.base = workspaces ? bench->memory : NULL, .on_array = device_on_array};
-  bench->launch.detector = carve(&carver, 1, detector->bytes);
-  bench->launch.workspaces = carve(&carver, sizeof(Workspace), bench->slots);
-  bench->launch.inputs = carve(&carver, sizeof(LaunchInput), bench->slots);
-  bench->launch.words_taken = carve(&carver, sizeof(uint32_t), 1);
-  bench->launch.raw = carve(&carver, 1, bench->raw_room);
-  for (uint32_t slot = 0; slot < bench->slots; slot++) {
+static size_t rack_layout(Rack *rack, const Detector *detector, Workspace *workspaces) {
+  Capacity capacity = rack->is_large ? capacity_large() : capacity_regular(detector);
+  Carver carver = {.base = workspaces ? rack->memory : NULL, .on_array = device_on_array};
+  rack->launch.detector = carve(&carver, 1, detector->bytes);
+  rack->launch.workspaces = carve(&carver, sizeof(Workspace), rack->slots);
+  rack->launch.inputs = carve(&carver, sizeof(LaunchInput), rack->slots);
+  rack->launch.words_taken = carve(&carver, sizeof(uint32_t), 1);
+  rack->launch.raw = carve(&carver, 1, rack->raw_room);
+  for (uint32_t slot = 0; slot < rack->slots; slot++) {
     Workspace unused;
     carver.end = layout_workspace(workspaces ? &workspaces[slot] : &unused, carver, capacity, detector);
   }
@@ -78,85 +86,84 @@ static size_t bench_layout(Bench *bench, const Detector *detector, Workspace *wo
 }
 
 // A detector that needs more than the first one did gets fewer slots, and new memory only if one is too many.
-static bool bench_find_memory(Bench *bench, const Detector *detector, Error *error) {
-  bench->slots = bench->most_slots;
-  while (bench->memory && bench->slots > 1 && bench_layout(bench, detector, NULL) > bench->bytes)
-    bench->slots--;
-  size_t bytes = bench_layout(bench, detector, NULL);
-  if (bench->memory && bytes <= bench->bytes)
+static bool rack_find_memory(Rack *rack, const Detector *detector, Error *error) {
+  rack->slots = rack->most_slots;
+  while (rack->memory && rack->slots > 1 && rack_layout(rack, detector, NULL) > rack->bytes)
+    rack->slots--;
+  size_t bytes = rack_layout(rack, detector, NULL);
+  if (rack->memory && bytes <= rack->bytes)
     return true;
-  if (bench->memory)
-    device_free(bench->memory);
-  return (bench->memory = device_allocate(bench->bytes = bytes, error));
+  if (rack->memory)
+    device_free(rack->memory);
+  return (rack->memory = device_allocate(rack->bytes = bytes, error));
 }
 
 // Two slots' worth more lets a small batch hold an event well above the average.
-static bool bench_find_pinned(Bench *bench, const Detector *detector, Error *error) {
+static bool rack_find_pinned(Rack *rack, const Detector *detector, Error *error) {
   Summary most_rows = layout_most_rows(capacity_large(), detector);
-  uint32_t words = bench->is_large ? launch_output_words(&most_rows, PRODUCT_ALL)
-                                   : (bench->most_slots + 2) * WORDS_PER_EVENT;
-  if (words <= bench->launch.word_room)
+  uint32_t words = rack->is_large ? launch_output_words(&most_rows, PRODUCT_ALL)
+                                  : (rack->most_slots + 2) * words_per_event(detector);
+  if (words <= rack->launch.word_room)
     return true;
-  if (bench->pinned)
-    device_free_pinned(bench->pinned);
-  size_t outputs_bytes = bench->most_slots * sizeof(LaunchOutput),
-         inputs_bytes = bench->most_slots * sizeof(LaunchInput);
-  if (!(bench->pinned = device_allocate_pinned(outputs_bytes + inputs_bytes + 4 * (size_t)words, error)))
+  if (rack->pinned)
+    device_free_pinned(rack->pinned);
+  size_t outputs_bytes = rack->most_slots * sizeof(LaunchOutput),
+         inputs_bytes = rack->most_slots * sizeof(LaunchInput);
+  if (!(rack->pinned = device_allocate_pinned(outputs_bytes + inputs_bytes + 4 * (size_t)words, error)))
     return false;
-  bench->launch.word_room = words;
-  bench->launch.outputs = bench->pinned;
-  bench->inputs = (LaunchInput *)((char *)bench->pinned + outputs_bytes);
-  bench->launch.words = (uint32_t *)((char *)bench->inputs + inputs_bytes);
+  rack->launch.word_room = words;
+  rack->launch.outputs = rack->pinned;
+  rack->inputs = (LaunchInput *)((char *)rack->pinned + outputs_bytes);
+  rack->launch.words = (uint32_t *)((char *)rack->inputs + inputs_bytes);
   return true;
 }
 
-// Makes the bench ready for the events of a detector.
-static bool bench_prepare(Bench *bench, const Detector *detector, Error *error) {
-  if (bench->stream && bench->conditions == detector->id)
+// Makes the rack ready for the events of a detector.
+static bool rack_prepare(Rack *rack, const Detector *detector, Error *error) {
+  if (rack->stream && rack->conditions == detector->id)
     return true;
-  if ((!bench->stream && !(bench->stream = device_stream_open(error))) ||
-      !bench_find_memory(bench, detector, error) || !bench_find_pinned(bench, detector, error))
+  if ((!rack->stream && !(rack->stream = device_stream_open(error))) ||
+      !rack_find_memory(rack, detector, error) || !rack_find_pinned(rack, detector, error))
     return false;
-  bench->conditions = detector->id;
-  bench->pass_count = detector->pass_count;
-  Workspace *workspaces = allocate(bench->slots, sizeof *workspaces);
-  bench_layout(bench, detector, workspaces);
-  device_upload(bench->stream, (void *)bench->launch.detector, detector, detector->bytes);
-  device_upload(bench->stream, (void *)bench->launch.workspaces, workspaces,
-                bench->slots * sizeof *workspaces);
-  bool ok = device_wait(bench->stream, NULL, error);
+  rack->conditions = detector->id;
+  rack->pass_count = detector->pass_count;
+  Workspace *workspaces = allocate(rack->slots, sizeof *workspaces);
+  rack_layout(rack, detector, workspaces);
+  device_upload(rack->stream, (void *)rack->launch.detector, detector, detector->bytes);
+  device_upload(rack->stream, (void *)rack->launch.workspaces, workspaces, rack->slots * sizeof *workspaces);
+  bool ok = device_wait(rack->stream, NULL, error);
   free(workspaces);
   return ok;
 }
 
-static void bench_close(Bench *bench) {
-  if (bench->stream)
-    device_stream_close(bench->stream);
-  if (bench->memory)
-    device_free(bench->memory);
-  if (bench->pinned)
-    device_free_pinned(bench->pinned);
-  *bench = (Bench){0};
+static void rack_close(Rack *rack) {
+  if (rack->stream)
+    device_stream_close(rack->stream);
+  if (rack->memory)
+    device_free(rack->memory);
+  if (rack->pinned)
+    device_free_pinned(rack->pinned);
+  *rack = (Rack){0};
 }
 
 // Copies the inputs up, with one copy for those that follow each other in memory, and runs every stage.
-static bool bench_run(Bench *bench, const Input *inputs, uint32_t count, uint64_t *stage_ns, Error *error) {
+static bool rack_run(Rack *rack, const Input *inputs, uint32_t count, uint64_t *stage_ns, Error *error) {
   uint64_t at = 0;
   for (uint32_t i = 0, first = 0; i < count; i++) {
-    bench->inputs[i] = (LaunchInput){at, (uint32_t)inputs[i].size, inputs[i].products, inputs[i].format};
+    rack->inputs[i] = (LaunchInput){at, (uint32_t)inputs[i].size, inputs[i].products, inputs[i].format};
     at += inputs[i].size;
     if (i + 1 < count && inputs[i + 1].bytes == inputs[i].bytes + inputs[i].size)
       continue;
-    uint64_t start = bench->inputs[first].at;
+    uint64_t start = rack->inputs[first].at;
     if (at > start)
-      device_upload(bench->stream, (void *)(bench->launch.raw + start), inputs[first].bytes, at - start);
+      device_upload(rack->stream, (void *)(rack->launch.raw + start), inputs[first].bytes, at - start);
     first = i + 1;
   }
-  device_upload(bench->stream, (void *)bench->launch.inputs, bench->inputs, count * sizeof(LaunchInput));
-  bench->launch.events = count;
-  for (Step step = {0}; step.stage != STAGE_COUNT; step = step_after(step, bench->pass_count))
-    device_launch(bench->stream, bench->launch, step);
-  return device_wait(bench->stream, stage_ns, error);
+  device_upload(rack->stream, (void *)rack->launch.inputs, rack->inputs, count * sizeof(LaunchInput));
+  rack->launch.events = count;
+  for (Step step = {0}; step.stage != STAGE_COUNT; step = step_after(step, rack->pass_count))
+    device_launch(rack->stream, rack->launch, step);
+  return device_wait(rack->stream, stage_ns, error);
 }
 
 #define VIEW_COLUMN(table, type, name)      \
@@ -167,11 +174,11 @@ static bool bench_run(Bench *bench, const Input *inputs, uint32_t count, uint64_
     COLUMNS(VIEW_COLUMN)                                 \
   }
 
-static Result bench_result(const Bench *bench, uint32_t slot) {
-  Result result = {.summary = bench->launch.outputs[slot].progress.summary,
-                   .products = bench->inputs[slot].products,
-                   .conditions = bench->conditions};
-  uint32_t *words = bench->launch.words + bench->launch.outputs[slot].first_word;
+static Result rack_result(const Rack *rack, uint32_t slot) {
+  Result result = {.summary = rack->launch.outputs[slot].progress.summary,
+                   .products = rack->inputs[slot].products,
+                   .conditions = rack->conditions};
+  uint32_t *words = rack->launch.words + rack->launch.outputs[slot].first_word;
   RESULT_TABLES(VIEW_TABLE)
   return result;
 }
@@ -193,11 +200,11 @@ static bool run_alone(Stream *stream, const Input *input, size_t index, Receiver
     return true;
   }
   pthread_mutex_lock(&gpu->large_lock);
-  bool ok = bench_prepare(&gpu->large, detector_of(stream, input), error) &&
-            bench_run(&gpu->large, input, 1, stream->backend.stage_ns, error);
+  bool ok = rack_prepare(&gpu->large, detector_of(stream, input), error) &&
+            rack_run(&gpu->large, input, 1, stream->backend.stage_ns, error);
   if (ok) {
     high_water_note(&stream->high_water, &gpu->large.launch.outputs[0].progress, true);
-    Result result = bench_result(&gpu->large, 0);
+    Result result = rack_result(&gpu->large, 0);
     receiver.deliver(receiver.context, index, &result);
   }
   pthread_mutex_unlock(&gpu->large_lock);
@@ -205,13 +212,13 @@ static bool run_alone(Stream *stream, const Input *input, size_t index, Receiver
 }
 
 // How many of the inputs fit into one launch, which has one detector.
-static uint32_t bench_takes(const Stream *stream, const Input *inputs, size_t count) {
-  const Bench *bench = &stream->bench;
+static uint32_t rack_takes(const Stream *stream, const Input *inputs, size_t count) {
+  const Rack *rack = &stream->rack;
   uint32_t taken = 0;
-  for (size_t bytes = 0; taken < count && taken < bench->slots; taken++) {
+  for (size_t bytes = 0; taken < count && taken < rack->slots; taken++) {
     bytes += inputs[taken].size;
-    if (bytes > bench->raw_room || inputs[taken].size > MOST_INPUT_BYTES ||
-        detector_of(stream, &inputs[taken])->id != bench->conditions)
+    if (bytes > rack->raw_room || inputs[taken].size > MOST_INPUT_BYTES ||
+        detector_of(stream, &inputs[taken])->id != rack->conditions)
       break;
   }
   return taken;
@@ -220,26 +227,26 @@ static uint32_t bench_takes(const Stream *stream, const Input *inputs, size_t co
 static bool stream_run(Backend *backend, const Input *inputs, size_t count, Deliver deliver, void *context,
                        Error *error) {
   Stream *stream = (Stream *)backend;
-  Bench *bench = &stream->bench;
+  Rack *rack = &stream->rack;
   Receiver receiver = {deliver, context};
   bool ok = device_select(stream->gpu->device, error);
   for (size_t next = 0; ok && next < count;) {
-    if (!bench_prepare(bench, detector_of(stream, &inputs[next]), error))
+    if (!rack_prepare(rack, detector_of(stream, &inputs[next]), error))
       return false;
-    uint32_t taken = bench_takes(stream, inputs + next, count - next);
+    uint32_t taken = rack_takes(stream, inputs + next, count - next);
     if (taken == 0) {
       ok = run_alone(stream, &inputs[next], next, receiver, error);
       next++;
       continue;
     }
-    ok = bench_run(bench, inputs + next, taken, backend->stage_ns, error);
+    ok = rack_run(rack, inputs + next, taken, backend->stage_ns, error);
     for (uint32_t slot = 0; ok && slot < taken; slot++, next++) {
-      const LaunchOutput *output = &bench->launch.outputs[slot];
+      const LaunchOutput *output = &rack->launch.outputs[slot];
       if (output->first_word == NONE || summary_outgrew_workspace(&output->progress.summary)) {
         ok = run_alone(stream, &inputs[next], next, receiver, error);
       } else {
         high_water_note(&stream->high_water, &output->progress, false);
-        Result result = bench_result(bench, slot);
+        Result result = rack_result(rack, slot);
         deliver(context, next, &result);
       }
     }
@@ -248,20 +255,20 @@ static bool stream_run(Backend *backend, const Input *inputs, size_t count, Deli
 }
 
 static void stream_close(Backend *backend) {
-  bench_close(&((Stream *)backend)->bench);
+  rack_close(&((Stream *)backend)->rack);
 }
 
-static Bench regular_bench(uint32_t slots) {
-  return (Bench){.slots = slots, .most_slots = slots, .raw_room = (slots + 2) * (size_t)RAW_BYTES_PER_EVENT};
+static Rack regular_rack(const Detector *detector, uint32_t slots) {
+  return (Rack){.slots = slots, .most_slots = slots, .raw_room = (slots + 2) * raw_bytes_per_event(detector)};
 }
 
 // Enough events in each stream to fill the device, so that another stream's copies cost no time; or as many
 // as the memory allows.
 static bool plan_slots(Gpu *gpu, const Detector *detector, GpuOptions options, uint32_t *slots,
                        Error *error) {
-  Bench one = regular_bench(1);
-  size_t slot_bytes = bench_layout(&one, detector, NULL);
-  size_t fixed = bench_layout(&gpu->large, detector, NULL);
+  Rack one = regular_rack(detector, 1);
+  size_t slot_bytes = rack_layout(&one, detector, NULL);
+  size_t fixed = rack_layout(&gpu->large, detector, NULL);
   size_t allowed = (size_t)((double)gpu->info.free_bytes * options.memory_share),
          least = fixed + options.streams * slot_bytes;
   if (allowed < least)
@@ -273,20 +280,20 @@ static bool plan_slots(Gpu *gpu, const Detector *detector, GpuOptions options, u
 }
 
 static bool reserve(Gpu *gpu, const Detector *detector, GpuOptions options, Error *error) {
-  gpu->large = (Bench){.is_large = true, .slots = 1, .most_slots = 1, .raw_room = MOST_INPUT_BYTES};
+  gpu->large = (Rack){.is_large = true, .slots = 1, .most_slots = 1, .raw_room = MOST_INPUT_BYTES};
   uint32_t slots;
   if (!device_select(gpu->device, error) || !device_describe(gpu->device, &gpu->info, error) ||
-      !plan_slots(gpu, detector, options, &slots, error) || !bench_prepare(&gpu->large, detector, error))
+      !plan_slots(gpu, detector, options, &slots, error) || !rack_prepare(&gpu->large, detector, error))
     return false;
   // An empty event shows that the device works, and makes it load the kernels now.
   uint64_t unused[STAGE_COUNT] = {0};
-  bool ok = bench_run(&gpu->large, &(Input){.format = FORMAT_PIXELS}, 1, unused, error);
+  bool ok = rack_run(&gpu->large, &(Input){.format = FORMAT_PIXELS}, 1, unused, error);
   for (unsigned i = 0; ok && i < options.streams; i++) {
     gpu->streams[i] =
         (Stream){{.run = stream_run, .close = stream_close, .detector = detector, .best_batch = slots},
                  gpu,
-                 .bench = regular_bench(slots)};
-    ok = bench_prepare(&gpu->streams[i].bench, detector, error);
+                 .rack = regular_rack(detector, slots)};
+    ok = rack_prepare(&gpu->streams[i].rack, detector, error);
   }
   return ok;
 }
@@ -306,8 +313,8 @@ Gpu *gpu_open(int device, const Detector *detector, GpuOptions options, Error *e
 
 void gpu_close(Gpu *gpu) {
   for (unsigned i = 0; i < gpu->stream_count; i++)
-    bench_close(&gpu->streams[i].bench);
-  bench_close(&gpu->large);
+    rack_close(&gpu->streams[i].rack);
+  rack_close(&gpu->large);
   pthread_mutex_destroy(&gpu->large_lock);
   free(gpu->streams);
   free(gpu);

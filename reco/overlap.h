@@ -33,13 +33,13 @@ RECO_FN void overlap_offer(const Event *event, Candidates candidates, uint32_t l
 RECO_FN uint32_t overlap_merge(const Event *event, uint32_t t) {
   const Workspace *memory = event->memory;
   const Track *track = &memory->tracks[t];
-  const uint32_t *shadows = event->detector->shadow_layers ? memory->shadows : NULL;
+  const uint32_t *shadows = memory->shadows, most_shadows = event->detector->shadow_layers ? 2 : 0;
   uint32_t *hits = memory->overlaps[t].of, length = track->length;
   uint64_t added = 0; // two bits for each hit: how many go with it
   for (uint32_t k = 0; k < track->length; k++) {
     uint32_t more = hits[k] != NONE;
     for (uint32_t hit = track->hits.of[k];
-         shadows && hits[k] == NONE && more < 2 && (hit = shadows[hit]) != NONE;)
+         more < most_shadows && hits[k] == NONE && (hit = shadows[hit]) != NONE;)
       more++;
     more = min_u32(more, MOST_TRACK_HITS - length);
     added |= (uint64_t)more << 2 * k;

@@ -47,9 +47,4 @@ static inline void sim_event(Sim *sim, uint32_t seed, uint32_t event, double pil
   sim_events(sim, seed, event, 1, pileup);
 }
 
-// A view of output.raw, while that holds one input.
-static inline Input sim_input(const Sim *sim, uint32_t products) {
-  return (Input){sim->output.raw.bytes, sim->output.raw.size, products, sim_format(sim), NULL};
-}
-
 #endif
