@@ -39,3 +39,5 @@ TEST(large_outcomes_that_are_not_read_take_bounded_memory) {
   zmq_ctx_term(context);
   free(outcome);
 }
+
+RUN_TESTS(T(large_outcomes_that_are_not_read_take_bounded_memory))
