@@ -25,17 +25,23 @@ const char *reason_stage(uint32_t reason) {
 // The most that an outcome takes without its columns, and that a column takes besides its rows.
 enum { MOST_BARE_BYTES = 256, MOST_COLUMN_HEAD_BYTES = 8, SMALL_OUTCOME_BYTES = 4096 };
 
-#define ENCODE_COLUMN(table, type, name)                                                               \
-  most += summary->table && table_is_wanted ? MOST_COLUMN_HEAD_BYTES + 4 * (size_t)summary->table : 0; \
-  table.name = result->tables.table.name;                                                              \
+// Any table without rows packs as this does, which saves a walk over its columns.
+static const ProtobufCMessageDescriptor no_fields = {.magic = PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC};
+static const ProtobufCMessage no_rows = {.descriptor = &no_fields};
+
+#define ENCODE_COLUMN(table, type, name)                       \
+  most += MOST_COLUMN_HEAD_BYTES + 4 * (size_t)summary->table; \
+  table.name = result->tables.table.name;                      \
   table.n_##name = summary->table;
-#define ENCODE_TABLE(Type, table, COLUMNS, table_products)          \
-  Pixseed__##Type table;                                            \
-  pixseed__##table##__init(&table);                                 \
-  table_is_wanted = table_wanted(table_products, result->products); \
-  COLUMNS(ENCODE_COLUMN)                                            \
-  event.table##_count = summary->table;                             \
-  event.table = table_is_wanted ? &table : NULL;
+#define ENCODE_TABLE(Type, table, COLUMNS, table_products)    \
+  Pixseed__##Type table;                                      \
+  event.table##_count = summary->table;                       \
+  if (table_wanted(table_products, result->products))         \
+    event.table = summary->table ? &table : (void *)&no_rows; \
+  if (event.table == &table) {                                \
+    pixseed__##table##__init(&table);                         \
+    COLUMNS(ENCODE_COLUMN)                                    \
+  }
 
 size_t outcome_encode(EventId id, const Result *result, uint8_t *bytes, size_t room) {
   const Summary *summary = &result->summary;
@@ -55,7 +61,6 @@ size_t outcome_encode(EventId id, const Result *result, uint8_t *bytes, size_t r
   event.fragments = summary->fragments;
   event.pixels = summary->pixels;
   size_t most = MOST_BARE_BYTES;
-  bool table_is_wanted;
   RESULT_TABLES(ENCODE_TABLE)
   Pixseed__Outcome outcome = PIXSEED__OUTCOME__INIT;
   outcome.version = WIRE_VERSION;
