@@ -79,6 +79,7 @@ static const Setting of_detector[] = {
     REAL("vertices", "min_peak", vertexing.min_peak, 0.2, 0.01, 1e4),
     REAL("vertices", "max_chi2", vertexing.max_chi2, 9, 1, 15),
     REAL("vertices", "min_tracks", vertexing.min_tracks, 1.3, 0.5, 1e4),
+    REAL("vertices", "min_share", vertexing.min_share, 0, 0, 1),
     REAL("vertices", "tail_share", vertexing.tail_share, 0.02, 0, 0.4),
     REAL("vertices", "tail_reach", vertexing.tail_reach, 0.2, 0, 10),
     REAL("vertices", "spread", vertexing.spread, 0, 0, 1),

@@ -111,7 +111,8 @@ typedef struct {
 typedef struct {
   float min_pt, max_score, max_error, max_tip_sigmas, bin_width, min_peak, max_chi2, min_tracks, tail_share,
       tail_reach;
-  float spread; // of collisions across the beam; with 0 they are on its line
+  float min_share; // of all tracks, that a vertex needs beyond min_tracks
+  float spread;    // of collisions across the beam; with 0 they are on its line
   float seed_error, seed_tracks, seed_share;
   uint32_t bins;
 } Vertexing;

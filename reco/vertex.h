@@ -198,7 +198,7 @@ RECO_FN void vertices_find(Event *event, const uint32_t *kept, uint32_t rounds) 
   uint32_t rays = block_select(memory->flags, event->progress.summary.tracks, memory->list);
   FOR_EACH (i, rays)
     memory->rays[i] = ray_along(&memory->track_fits[kept ? kept[memory->list[i]] : memory->list[i]]);
-  vertices_of_rays(event, rays, rounds, cuts->min_tracks);
+  vertices_of_rays(event, rays, rounds, cuts->min_tracks + cuts->min_share * (float)rays);
 }
 
 #endif
