@@ -9,7 +9,7 @@ enum { OUTCOME_BYTES = 5 << 20 };
 
 static uint64_t next_sequence(void *subscriber, int size) {
   uint8_t header[MOST_PUBLICATION_BYTES];
-  Publication publication;
+  Publication publication = {0};
   int header_size = zmq_recv(subscriber, header, sizeof header, 0);
   assert_true(header_size > 0 && publication_decode(&publication, header, (size_t)header_size));
   assert_int_equal(zmq_recv(subscriber, header, 1, 0), size);
