@@ -50,7 +50,7 @@ static const Plan of_simulated[] = {
     {PU50, WAY_PYTHON, "python", "", CASE_OPTIONAL, 15},
     {PU140, WAY_RUN, "run", "", 0, 0},
     {PU500, WAY_RUN, "run", "", 0, 0},
-    {ONE_EVENT, WAY_RUN, "start-up", "", CASE_START_UP, 0},
+    {ONE_EVENT, WAY_RUN, "start to exit", "", CASE_START_UP, 0},
     {EMPTY, WAY_ECHO, "bare echo", "", 0, 0},
     {EMPTY, WAY_BARE, "bare client", "", 0, 1},
     {EMPTY, WAY_SEND, "send, batch 64", "--batch 64", 0, 2},
@@ -68,8 +68,8 @@ static const Plan of_data[] = {
     {0, WAY_PEER, "peer", "", 0, 0},
     {0, WAY_RUN, "run", "", 0, 1},
     {0, WAY_RUN, "run, avx2", "--isa avx2", CASE_OPTIONAL, 2},
-    {0, WAY_PEER, "peer, start-up", "", CASE_START_UP, 0},
-    {0, WAY_RUN, "start-up", "", CASE_START_UP, 1},
+    {0, WAY_PEER, "peer, start to exit", "", CASE_START_UP, 0},
+    {0, WAY_RUN, "start to exit", "", CASE_START_UP, 1},
 };
 
 static void add(Cases *cases, Plan plan, Sample *sample) {

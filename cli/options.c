@@ -58,7 +58,7 @@ static const Flag flags[] = {
   {"conditions-mb", "N", FLAGS_SERVE, WHOLE, AT(serve.conditions_mb), "512", "memory for all sets of conditions; a reload takes as much again", .least = 1, 65536},
   {"gpu-wait-ms", "N", FLAGS_SERVE, WHOLE, AT(serve.gpu_wait_ms), "2", "the longest that an event waits for a GPU batch to fill", .least = 0, 10000},
   {"recheck", "SHARE", FLAGS_SERVE, REAL, AT(engine.recheck_share), "0", "the share of GPU events to run on the CPU too, and compare", .least = 0, 1},
-  {"stall-seconds", "S", FLAGS_SERVE, REAL, AT(serve.stall_seconds), "30", "replace a worker that takes longer over one job", .least = 0.05, 86400},
+  {"stall-seconds", "S", FLAGS_SERVE, REAL, AT(serve.stall_seconds), "30", "replace a worker that takes longer over one job, or one readout frame", .least = 0.05, 86400},
   {"drain-seconds", "S", FLAGS_SERVE, REAL, AT(serve.drain_seconds), "20", "the deadline for stopping after SIGTERM", .least = 0, 86400},
   {"log", "text|json", FLAGS_SERVE, CHOICE, AT(serve.log), "text", "the form of the log's lines", .choices = log_names},
   {"error-dir", "DIR", FLAGS_SERVE, TEXT, AT(serve.error_dir), NULL, "where failed events are kept (default: ~/.local/state/pixseed)", ANY},
@@ -91,7 +91,7 @@ static const Flag flags[] = {
   {"centrality", "SHARE", FLAGS_SIM, REAL, AT(centrality), "1", "with --ions, only this share of the most central ones", .least = 0.001, 1},
   {"seed", "N", FLAGS_SIM | FLAGS_BENCH, WHOLE, AT(seed), "1", "the same seed gives the same events", .least = 0, UINT32_MAX},
 
-  {"seconds", "S", FLAGS_BENCH, REAL, AT(bench.seconds), "0.5", "for each case in each round", .least = 0.001, 600},
+  {"seconds", "S", FLAGS_BENCH, REAL, AT(bench.seconds), "1", "for each case in each round", .least = 0.001, 600},
   {"rounds", "N", FLAGS_BENCH, WHOLE, AT(bench.rounds), "3", "each figure is from the round with the median rate", .least = 1, BENCH_MOST_ROUNDS},
   {"only", "TEXT", FLAGS_BENCH, TEXTS, AT(bench.only), NULL, "the cases whose names hold this; may be repeated", ANY},
   {"peer", "PROGRAM", FLAGS_BENCH, TEXT, AT(bench.peer), NULL, "pixeltrack-standalone's serial, to time on each DATA, a data directory of it", ANY},
