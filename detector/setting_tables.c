@@ -22,7 +22,7 @@ static const char *const shapes[] = {"barrel", "disk", NULL};
 
 static const Setting of_detector[] = {
     WORD("detector", "readout", readout, READOUT_NONE, readouts),
-    REAL("detector", "field_tesla", tracking.field_tesla, NAN, 0, 20),
+    REAL("detector", "field_tesla", tracking.field_tesla, NAN, -20, 20),
     REAL("detector", "pipe_radius", tracking.pipe_radius, 2, 0, 100),
     REAL("detector", "pipe_material", tracking.pipe_material, 0.0023, 0, 1),
     REAL("beam", "x", beam[0], 0, -10, 10),

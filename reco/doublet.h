@@ -6,7 +6,7 @@
 
 // Near the beam a track follows phi(r) = phi0 + turn r + tip / r, where turn is half its curvature.
 RECO_FN float greatest_turn(const Tracking *tracking, float min_pt) {
-  return 0.5f * tracking->curvature_per_inv_pt / min_pt;
+  return 0.5f * fabsf(tracking->curvature_per_inv_pt) / min_pt;
 }
 
 // Seen from a vertex, pair.max_zip allows for scattering, which grows with the slope.

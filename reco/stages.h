@@ -100,7 +100,7 @@ RECO_FN bool stage_enter(Event *event, Step step) {
   }
   // Without a field there is no momentum to cut on or to scatter by: an event has hits, and no tracks.
   bool has_tracks =
-      event->progress.summary.hits >= 3 && event->detector->tracking.field_tesla >= LEAST_FIELD_TESLA;
+      event->progress.summary.hits >= 3 && fabsf(event->detector->tracking.field_tesla) >= LEAST_FIELD_TESLA;
   return !event_failed(event) && (has_tracks || step.stage < STAGE_INDEX || step.stage == STAGE_PUBLISH);
 }
 

@@ -15,7 +15,7 @@ enum { WARP_THREADS = 32, MOST_BLOCK_WARPS = 16 };
 #define FOR_GROUPS(first, n) FOR_EACH (first, n)
 #define PACK_GROUPS 1
 #define FOR_PACKS(first, n) FOR_EACH (first, n)
-#define FOR_PACK(group, left) for (uint32_t group = 0; group < PACK_GROUPS; group++)
+#define FOR_PACK(group, left) for (size_t group = 0; group < PACK_GROUPS; group++)
 #define FOR_LANES(lane) for (uint32_t lane = 0; lane < LANES; lane++)
 
 RECO_FN void lanes_gather(uint32_t rows[][LANES], size_t words, const void *table, size_t stride,

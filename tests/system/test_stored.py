@@ -18,6 +18,10 @@ class Stored(Case):
         (record,) = (FIXTURES / "errors-v1").glob("*.failed")
         self.assertIn("event 2: error (bad_framing in unpack: 12, limit 6)", run("replay", record))
 
+    def test_the_error_stream_of_a_detector_with_its_own_modules(self) -> None:
+        (record,) = (FIXTURES / "errors-v1-modules").glob("*.failed")
+        self.assertIn("event 1: error (bad_framing in unpack: 24, limit 13)", run("replay", record))
+
 
 if __name__ == "__main__":
     unittest.main()

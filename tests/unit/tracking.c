@@ -154,6 +154,20 @@ TEST(a_layers_cells_hold_each_of_its_hits_twice_and_nothing_else) {
   rig_close(rig);
 }
 
+TEST(the_charge_is_right_in_either_polarity) {
+  for (int i = 0; i < 4; i++) {
+    Rig *rig = rig_open(i < 2 ? "field_tesla = 3.8" : "field_tesla = -3.8");
+    shoot(rig, (Particle){{0, 0, 0}, 0.12, 0.5, 1, i % 2 ? 1 : -1}, UINT32_MAX);
+    assert_int_equal(read_out(rig)->tracks, 1);
+    const Tables *tables = &rig->result.tables;
+    assert_int_equal(tables->tracks.charge[0], i % 2 ? 1 : -1);
+    uint32_t last = tables->track_hits.hit[tables->tracks.hit_count[0] - 1];
+    bool clockwise = atan2f(tables->hits.y[last], tables->hits.x[last]) < 0.12f;
+    assert_int_equal(clockwise, (i < 2) == (i % 2 == 1));
+    rig_close(rig);
+  }
+}
+
 TEST(without_a_field_there_are_hits_and_no_tracks) {
   Rig *rig = rig_open("field_tesla = 0");
   const Summary *summary = rig_run(rig, rig_simulate(rig, 1, 10));
@@ -166,4 +180,4 @@ RUN_TESTS(T(a_layers_cells_hold_each_of_its_hits_twice_and_nothing_else),
           T(a_helix_comes_back_with_its_parameters_in_every_direction),
           T(every_subset_of_layers_may_be_empty), T(a_hole_costs_nothing_where_the_module_is_dead),
           T(tip_is_measured_from_a_tilted_beam), T(the_tables_agree_with_each_other),
-          T(without_a_field_there_are_hits_and_no_tracks))
+          T(the_charge_is_right_in_either_polarity), T(without_a_field_there_are_hits_and_no_tracks))
