@@ -2,8 +2,8 @@
 
 #include "bench/echo.h"
 #include "client/keys.h"
+#include "service/json.h"
 
-#include <jansson.h>
 #include <libgen.h>
 #include <signal.h>
 #include <unistd.h>
@@ -19,10 +19,6 @@ typedef struct {
   Path endpoint;
   Buffer output;
 } Bench;
-
-static double number_in(const json_t *object, const char *key) {
-  return json_number_value(json_object_get(object, key));
-}
 
 static bool read_totals(Trial *trial, const char *output, Error *error) {
   const char *last_line = strrchr(output, '\n');

@@ -68,10 +68,6 @@ static json_t *fetch_stats(const char *address, Error *error) {
   return NULL;
 }
 
-static double number(const json_t *object, const char *key) {
-  return json_number_value(json_object_get(object, key));
-}
-
 // Control characters would be commands to the terminal.
 static void print_plain(const char *text, const char *after) {
   for (; text && *text; text++)
@@ -90,14 +86,14 @@ static void print_largest(const char *title, json_t *counts) {
     const char *key, *largest = NULL;
     json_t *value;
     json_object_foreach(counts, key, value) {
-      if (json_number_value(value) > (largest ? number(counts, largest) : 0))
+      if (json_number_value(value) > (largest ? number_in(counts, largest) : 0))
         largest = key;
     }
     if (!largest)
       break;
     printf(printed ? ", " : "%-12s", title);
     print_plain(largest, ": ");
-    printf("%.0f", number(counts, largest));
+    printf("%.0f", number_in(counts, largest));
     json_object_del(counts, largest);
   }
   fputs(printed ? "\n" : "", stdout);
@@ -108,25 +104,25 @@ static void print_flow(const json_t *stats) {
                *rates = json_object_get(recent, "events_per_second"),
                *totals = json_object_get(stats, "events_total");
   printf("last 10 s   %.1f events/s, %.1f MB/s; latency p50 %.2f ms, p99 %.2f ms; %.1f threads busy\n",
-         number(rates, "ok") + number(rates, "degraded") + number(rates, "error"),
-         number(recent, "received_bytes_per_second") / 1e6, number(recent, "latency_p50_seconds") * 1e3,
-         number(recent, "latency_p99_seconds") * 1e3, number(recent, "busy_threads"));
+         number_in(rates, "ok") + number_in(rates, "degraded") + number_in(rates, "error"),
+         number_in(recent, "received_bytes_per_second") / 1e6, number_in(recent, "latency_p50_seconds") * 1e3,
+         number_in(recent, "latency_p99_seconds") * 1e3, number_in(recent, "busy_threads"));
   printf("events      %.0f ok, %.0f degraded, %.0f error; now at run %.0f, lumisection %.0f\n",
-         number(totals, "ok"), number(totals, "degraded"), number(totals, "error"), number(stats, "run"),
-         number(stats, "lumisection"));
+         number_in(totals, "ok"), number_in(totals, "degraded"), number_in(totals, "error"),
+         number_in(stats, "run"), number_in(stats, "lumisection"));
   printf("queue       %.0f unfinished, the oldest for %.3f s; %.0f producers\n",
-         number(stats, "events_unfinished"), number(stats, "oldest_event_seconds"),
-         number(stats, "producers"));
+         number_in(stats, "events_unfinished"), number_in(stats, "oldest_event_seconds"),
+         number_in(stats, "producers"));
 }
 
 static void print_stats(const json_t *stats) {
   printf("daemon      ");
-  print_text(stats, "state", number(stats, "healthy") != 0 ? ", healthy" : ", STUCK");
-  printf(", up %.0f s; build ", number(stats, "uptime_seconds"));
+  print_text(stats, "state", number_in(stats, "healthy") != 0 ? ", healthy" : ", STUCK");
+  printf(", up %.0f s; build ", number_in(stats, "uptime_seconds"));
   print_text(stats, "build", "\nconditions  ");
   print_text(stats, "conditions", "");
-  printf(", one of %.0f%s", number(stats, "conditions_sets"),
-         number(stats, "conditions_reload_refused") != 0 ? "; RELOAD REFUSED: " : "");
+  printf(", one of %.0f%s", number_in(stats, "conditions_sets"),
+         number_in(stats, "conditions_reload_refused") != 0 ? "; RELOAD REFUSED: " : "");
   print_text(stats, "reload_error", "\n");
   print_flow(stats);
   size_t index;
@@ -135,19 +131,19 @@ static void print_stats(const json_t *stats) {
   json_array_foreach(json_object_get(stats, "workers"), index, row) {
     print_text(row, "name", " ");
     print_text(row, "state", ", ");
-    printf("%.0f x ", number(row, "threads"));
+    printf("%.0f x ", number_in(row, "threads"));
     print_text(row, "device", "; ");
   }
-  printf("%.0f restarts\n", number(stats, "worker_restarts_total"));
+  printf("%.0f restarts\n", number_in(stats, "worker_restarts_total"));
   print_largest("reasons", json_object_get(stats, "event_reasons_total"));
   print_largest("FED errors", json_object_get(stats, "fed_errors_total"));
   json_array_foreach(json_object_get(stats, "recent_errors"), index, row) {
     if (index == LIST_ROWS)
       break;
-    printf("%-12s%.0f:%.0f:", index ? "" : "failed", number(row, "run"), number(row, "lumisection"));
+    printf("%-12s%.0f:%.0f:", index ? "" : "failed", number_in(row, "run"), number_in(row, "lumisection"));
     print_text(row, "event", " ");
     print_text(row, "reason", "");
-    printf(", %.0f s ago\n", number(row, "seconds_ago"));
+    printf(", %.0f s ago\n", number_in(row, "seconds_ago"));
   }
 }
 

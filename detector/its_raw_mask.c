@@ -1,13 +1,12 @@
 #include "detector/its_raw_mask.h"
 
 uint32_t its_mask_noise(const Detector *detector, uint64_t *pixels, uint32_t count) {
-  if (!detector->noisy_pixels && !detector->dead_ranges.count)
+  if (!detector_masks_pixels(detector))
     return count;
   uint32_t kept = 0;
   for (uint32_t i = 0; i < count; i++) {
     uint64_t pixel = pixels[kept] = pixels[i];
-    kept += !module_set_has(&detector->dead_modules, pixel_module(detector, pixel)) &&
-            !pixel_is_noisy(detector, pixel);
+    kept += !pixel_is_masked(detector, pixel);
   }
   return kept;
 }

@@ -69,7 +69,6 @@ static bool take_module_sets(Detector *detector, Error *error) {
   if (!fill_module_set(detector, &detector->dead_ranges, &detector->dead_modules, error) ||
       !fill_module_set(detector, &detector->bridged_ranges, &detector->bridged_modules, error))
     return false;
-  detector->any_bridged = detector->bridged_ranges.count > 0;
   if (detector->readout == READOUT_CMS)
     cms_mask_dead_modules(detector);
   for (uint32_t m = 0; m < detector->module_count; m++)
@@ -90,9 +89,7 @@ static bool measure_layers(Detector *detector, Error *error) {
       enclose_module(detector, &modules[m], layer);
     }
     if (layer->first_module == m)
-      return fail(
-          error,
-          "layer %u of the settings has no modules, or the modules are not in the order of their layers", l);
+      return fail(error, "layer %u of the settings has no modules", l);
     if (layer->r_min < 0.1f)
       return fail(error, "layer %u comes within 1 mm of the beam", l);
   }

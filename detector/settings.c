@@ -10,7 +10,6 @@
 
 typedef struct {
   Detector *detector;
-
   bool started, pairs_from_base;
   Pass own_passes[MOST_PASSES]; // without what the base has set
 } Parser;

@@ -219,7 +219,7 @@ RECO_FN uint32_t cluster_pixels(Event *event, uint32_t items) {
     parents[i] = (uint32_t)i;
     flags[i] = 1;
   }
-  FOR_EACH (i, event->detector->any_bridged ? count : 0)
+  FOR_EACH (i, event->detector->bridged_ranges.count ? count : 0)
     flags[i] |= cluster_is_bridged(event->detector, pixels.items[i]);
   FOR_EACH (k, block_select(flags, count, list)) {
     uint32_t pixel = list[k];

@@ -195,7 +195,7 @@ typedef struct {
   Tracking tracking;
   Vertexing vertexing;
   ModuleSet dead_modules, bridged_modules;
-  uint32_t any_bridged, dead_layers; // bit l: layer l has dead modules
+  uint32_t dead_layers; // bit l: layer l has dead modules
   // Where those lie: for each layer and sector of azimuth, a bit for each 32nd of its length.
   uint32_t dead_map[MOST_LAYERS][DEAD_MAP_SECTORS];
   CmsReadout cms;

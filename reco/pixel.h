@@ -12,7 +12,7 @@ enum { PIXEL_KEY_SHIFT = 24, NOTE_PLACE_BITS = 18, PIXEL_MOST_CHARGE = (1 << PIX
 enum {
   PLACE_CMS_LINK = MOST_MODULES, // a FED's index x CMS_LINKS + link
   PLACE_NOWHERE = PLACE_CMS_LINK + CMS_FEDS * CMS_LINKS,
-  PLACE_ITS_LANE = 1 << 17,
+  PLACE_ITS_LANE = 1 << 17, // a link or a lane, as its_layout.h counts them
 };
 
 RECO_FN uint32_t pixel_key_bits(const Detector *detector) {
@@ -59,6 +59,16 @@ RECO_FN bool pixel_is_noisy(const Detector *detector, uint64_t item) {
   const uint64_t *noise = detector_noise(detector), key = item >> PIXEL_KEY_SHIFT << PIXEL_KEY_SHIFT;
   uint32_t found = items_lower_bound(noise, 0, detector->noisy_pixels, key);
   return found < detector->noisy_pixels && noise[found] == key;
+}
+
+RECO_FN bool detector_masks_pixels(const Detector *detector) {
+  return detector->noisy_pixels || detector->dead_ranges.count;
+}
+
+// The item must be a pixel, not a note.
+RECO_FN bool pixel_is_masked(const Detector *detector, uint64_t item) {
+  return module_set_has(&detector->dead_modules, pixel_module(detector, item)) ||
+         pixel_is_noisy(detector, item);
 }
 
 #endif

@@ -20,15 +20,13 @@ RECO_FN uint64_t record_item(const Detector *detector, const uint8_t *record) {
 RECO_FN uint32_t pixels_mask(const Event *event, uint32_t count) {
   const Workspace *memory = event->memory;
   const Detector *detector = event->detector;
-  if (!detector->noisy_pixels && !detector->dead_ranges.count)
+  if (!detector_masks_pixels(detector))
     return count;
   uint64_t notes = first_note_item(detector);
   block_barrier(); // other threads made the items
   FOR_EACH (i, count) {
     uint64_t item = memory->spare_pixels[i] = memory->pixels[i];
-    memory->pixel_flags[i] =
-        item >= notes || !(module_set_has(&detector->dead_modules, pixel_module(detector, item)) ||
-                           pixel_is_noisy(detector, item));
+    memory->pixel_flags[i] = item >= notes || !pixel_is_masked(detector, item);
   }
   count = block_select(memory->pixel_flags, count, memory->pixel_list);
   FOR_EACH (i, count)

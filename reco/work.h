@@ -11,15 +11,13 @@
 //   atomic_add32, atomic_add64, atomic_max32, atomic_min32, atomic_min64, relaxed_load32, relaxed_store32
 //   atomic_max_four, atomic_add_four   on four consecutive words
 //   extremes_add                 four maxima, and for each the sum of the amounts that came with it. Every
-//   value
-//                                is given in each of EXTREMES_PASSES passes, with a barrier between them.
+//                                value is given in each of EXTREMES_PASSES passes, with barriers between.
 //   FOR_EACH(i, n)               every i < n once, in any order
 //   FOR_VECTOR(i, n)             the same, where no iteration touches what another writes
 //                                A thread gets the same i from both, so it needs no barrier between them.
 //   FOR_GROUPS, FOR_LANES        the same in two levels, so that a group can gather records (lanes.h)
 //   FOR_PACKS, FOR_PACK          and in three: a long computation goes over a pack of groups in short loops,
-//   whose
-//                                iterations a CPU can overlap
+//                                whose iterations a CPU can overlap
 // and the collectives. All threads of the block call a collective together; it waits for what they wrote
 // before, returns the same value to each, and its output is visible to all on return:
 //   block_sum(value)

@@ -1,8 +1,8 @@
 // The daemon's parts. They run on one libuv loop, except where a part says otherwise.
 //
-// intake or pipeline (requests in) -> ledger (credit and memory) -> queue -> dispatch -> pool (worker
-// processes)
-//   -> ledger -> intake or pipeline (outcomes out), publisher, error stream, stats, view -> http
+// intake or pipeline (requests in) -> ledger (credit and memory) -> queue -> dispatch
+//   -> pool (worker processes) -> ledger
+//   -> intake or pipeline (outcomes out), publisher, error stream, stats, view -> http
 #ifndef SERVICE_DAEMON_H
 #define SERVICE_DAEMON_H
 

@@ -128,7 +128,7 @@ static const Metric metrics[] = {
          "The most that one event has needed."),
     MANY("workspace_capacity", regular.most, WHOLE, "of", room_label, "What the regular workspace holds."),
     ONE("workspace_outgrown_total", stats.high_water.outgrown, WHOLE,
-        "Events run again in the large workspace."),
+        "Events that were run in the large workspace."),
     MANY("worker_threads", threads_up, WHOLE, "backend", backend_label,
          "CPU threads and CUDA streams that are up."),
     ONE("worker_restarts_total", stats.restarts, WHOLE, "Worker processes replaced."),
