@@ -91,6 +91,12 @@ def with_foreign_fragment(event: bytes, fed: int, size: int = 0) -> bytes:
     return struct.pack("<III", struct.unpack_from("<I", event)[0] + 1, fed, size) + bytes(size) + event[4:]
 
 
+def oversized_event() -> bytes:
+    """One pixel fragment of padding, with more words than the regular workspace holds."""
+    words = 200 << 10
+    return struct.pack(f"<5I{4 * words}x2I", 1, 1200, 16 + 4 * words, 1200 << 8, 5 << 28, 0, 10 << 28 | 2 + words // 2)
+
+
 def rows(table: Path) -> list[dict[str, str]]:
     with table.open() as file:
         return list(csv.DictReader(file))
@@ -150,6 +156,10 @@ class Daemon:
         finally:
             self.process.kill()
         assert "Sanitizer" not in self.log() and "runtime error" not in self.log(), self.log()
+
+
+def finished(daemon: Daemon) -> int:
+    return sum(daemon.stats()["events_total"].values())
 
 
 def connect(kind: int, endpoint: str, **options: object) -> Any:

@@ -16,13 +16,9 @@ import numpy as np
 import zmq
 
 import pixseed
-from harness import ANY_PORT, BUILD, Case, Daemon, context, finish, rows, run, start, wait_for, wire
+from harness import ANY_PORT, BUILD, Case, Daemon, context, finish, finished, rows, run, start, wait_for, wire
 
 EVENTS, REPEAT = 50, 80
-
-
-def finished(daemon: Daemon) -> int:
-    return sum(daemon.stats()["events_total"].values())
 
 
 class Failover(Case):

@@ -2,11 +2,10 @@
 
 import os
 import signal
-import struct
 import unittest
 
-from harness import (DIFFER_ON_CPU, EMPTY_EVENT, EMULATED, FAULT_GPU, ROOT, Case, Daemon, run, wait_for,
-                     with_foreign_fragment)
+from harness import (DIFFER_ON_CPU, EMPTY_EVENT, EMULATED, FAULT_GPU, ROOT, Case, Daemon, oversized_event, run,
+                     wait_for, with_foreign_fragment)
 
 ONE_GPU = {"PIXSEED_TEST_GPUS": 1}
 
@@ -44,9 +43,7 @@ class Host(Case):
         events = self.simulated_events(13, 1)
         events[3] = with_foreign_fragment(events[3], 600, 5 << 20)  # past a launch's room for raw bytes
         events[4] = with_foreign_fragment(events[4], 600, 33 << 20)  # past the limit
-        words = 200 << 10  # of padding: past the regular workspace
-        events[7] = struct.pack(f"<5I{4 * words}x2I", 1, 1200, 16 + 4 * words, 1200 << 8, 5 << 28, 0,
-                                10 << 28 | 2 + words // 2)
+        events[7] = oversized_event()
         raw = self.write("mixed.bin", b"".join(events))
         expected = self.tables("run", "--backend", "cpu", raw)
         self.assertEqual((expected / "events.csv").read_text().count(",ok,"), 12)

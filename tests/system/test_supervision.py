@@ -5,12 +5,8 @@ import resource
 import signal
 import unittest
 
-from harness import (CRASH_CPU, EMPTY_EVENT, EMULATED, STALL_CPU, Case, Daemon, finish, is_alive, run, wait_for, wire,
-                     with_foreign_fragment)
-
-
-def finished(daemon: Daemon) -> int:
-    return sum(daemon.stats()["events_total"].values())
+from harness import (CRASH_CPU, EMPTY_EVENT, EMULATED, STALL_CPU, Case, Daemon, finish, finished, is_alive, run,
+                     wait_for, wire, with_foreign_fragment)
 
 
 class Supervision(Case):

@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from harness import EMPTY_EVENT, EMULATED, HITS, ROOT, TRACKS, Case, Daemon, rows, run, wait_for, wire
+from harness import EMPTY_EVENT, EMULATED, HITS, ROOT, TRACKS, Case, Daemon, oversized_event, rows, run, wait_for, wire
 
 HEADER = "first_run,first_lumisection,last_run,last_lumisection,conditions,detector\n"
 # A mask, and a workspace with more vertex bins than the built-in settings give.
@@ -83,9 +83,7 @@ class Validity(Case):
 
     def test_a_gpu_follows_the_changes_too(self) -> None:
         self.table("0,0,,,ideal,", "0,1,,,moved,other.ini", "0,2,,,built-in,")
-        words = 200 << 10  # of padding: past the regular workspace
-        large = struct.pack(f"<5I{4 * words}x2I", 1, 1200, 16 + 4 * words, 1200 << 8, 5 << 28, 0,
-                            10 << 28 | 2 + words // 2)
+        large = oversized_event()
         inputs, lumisections = [self.event] * 5 + [large] * 2, [2, 1, 1, 0, 1, 1, 0]
         gpu = self.serve("--conditions", self.conditions, "--backend", "cuda", "--streams", 1, program=EMULATED,
                          env={"PIXSEED_TEST_GPUS": 1, "PIXSEED_TEST_THREADS": 32})
