@@ -106,4 +106,4 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value | humanizePercentage }} of the events on {{ $labels.instance }} are so large that they run twice."
+          summary: "{{ $value | humanizePercentage }} of the events on {{ $labels.instance }} need the large workspace."
